@@ -14,8 +14,6 @@ from fairseq import utils
 from fairseq.data import Dictionary
 from fairseq.data.iterators import EpochBatchIterator
 from fairseq.models import ARCH_MODEL_REGISTRY
-from fairseq.search import BeamSearch
-from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks import FairseqTask, register_task
 from omegaconf import DictConfig
 from torch import Tensor
@@ -28,7 +26,6 @@ from fairseq_caar.checkpoints.loading import (
     task_state,
 )
 from fairseq_caar.checkpoints.warm_start import freeze_base, warm_start
-from fairseq_caar.compute.process import search_batch_tokens
 from fairseq_caar.corpus.folder import DataFolder
 from fairseq_caar.corpus.signals import Signals
 from fairseq_caar.corpus.vocabulary import Vocabulary, find_languages
@@ -37,17 +34,15 @@ from fairseq_caar.data.batch import Batch
 from fairseq_caar.data.documents import DocumentDataset
 from fairseq_caar.data.loading import Split
 from fairseq_caar.data.marked_mixture import MarkedMixture
-from fairseq_caar.decoding.ensemble import StepEnsemble
 from fairseq_caar.decoding.forced import Hypothesis
-from fairseq_caar.decoding.generator import DocumentGenerator, DocumentScorer
-from fairseq_caar.decoding.schedule import BatchLimits
-from fairseq_caar.decoding.search import BlockBeamSearch
+from fairseq_caar.decoding.generator import DocumentScorer
 from fairseq_caar.errors import InputError
 from fairseq_caar.models.base import DocumentModel
 from fairseq_caar.models.signals import SignalModel
 from fairseq_caar.modules.memory import Memory
 from fairseq_caar.tasks import text
 from fairseq_caar.tasks.config import DocumentTranslationConfig, check_flags, resumed_checkpoint
+from fairseq_caar.tasks.generation import build_generator
 from fairseq_caar.tasks.iteration import batch_iterator
 from fairseq_caar.tasks.signals import ensemble_signals, training_signals
 from fairseq_caar.tasks.typed_lines import TypedLines
@@ -279,21 +274,8 @@ class DocumentTranslationTask(FairseqTask):
     def build_generator(
         self, models: Sequence[DocumentModel], args: Any, **kwargs: Any
     ) -> DocumentScorer:
-        for model in models:
-            model.set_compute_dtype(str(self.cfg.compute_dtype))
         self._typed_lines = TypedLines(self.reads_paragraphs)
-        alignment = getattr(args, "print_alignment", None)
-        alignment = str(alignment) if alignment else None
-        if getattr(args, "score_reference", False):
-            return DocumentScorer(models, alignment)
-        ensemble = StepEnsemble(models)
-        search = super().build_generator(ensemble, args, SequenceGenerator, **kwargs)
-        if type(search.search) is BeamSearch:
-            search.search = BlockBeamSearch(self.tgt_dict)
-        max_tokens, max_sentences = self.cfg.max_tokens_valid, self.cfg.batch_size_valid
-        if not max_tokens:
-            max_tokens = math.inf if max_sentences else search_batch_tokens(models[0].device)
-        return DocumentGenerator(models, search, BatchLimits(max_tokens, max_sentences), alignment)
+        return build_generator(self, models, args, **kwargs)
 
     def inference_step(
         self,
