@@ -8,6 +8,10 @@ EXTRAS = {
     "plot": ["matplotlib>=3.6"],
     "tags": ["spacy>=3.7"],
 }
+TEST = [
+    *(package for packages in EXTRAS.values() for package in packages),
+    *("psutil", "pytest", "pytest-xdist", "statsmodels"),
+]
 
 setup(
     name="fairseq_caar",
@@ -39,11 +43,8 @@ setup(
     ],
     extras_require={
         **EXTRAS,
-        "dev": [
-            *(package for packages in EXTRAS.values() for package in packages),
-            *("mypy", "psutil", "pytest", "pytest-xdist", "ruff", "statsmodels"),
-            *("types-PyYAML", "types-tabulate"),
-        ],
+        "test": TEST,
+        "dev": [*TEST, "mypy", "ruff", "types-PyYAML", "types-tabulate"],
     },
     entry_points={"console_scripts": ["caar = fairseq_caar.cli:main"]},
 )
