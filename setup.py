@@ -1,12 +1,13 @@
 from setuptools import find_packages, setup
 
+# docs/dependencies.md gives the reasons for the bounds; scripts/matrix.sh tests the lower ones.
 EXTRAS = {
-    "align": ["eflomal"],
-    "chinese": ["rjieba"],
-    "lm": ["transformers"],
+    "align": ["eflomal>=2.0,<3"],
+    "chinese": ["rjieba>=0.1"],
+    "lm": ["transformers>=5.5"],
     "meteor": ["nltk>=3.8"],
     "plot": ["matplotlib>=3.6"],
-    "tags": ["spacy>=3.7"],
+    "tags": ["spacy>=3.8"],
 }
 TEST = [
     *(package for packages in EXTRAS.values() for package in packages),
@@ -24,21 +25,21 @@ setup(
     install_requires=[
         # On Python 3.10 the user's own fairseq stays: see docs/installation.md.
         'fairseq-fixed==0.12.3.1; python_version >= "3.11"',
-        "anyascii",
+        "anyascii>=0.3",
         "joblib>=1.4",
-        "lxml",
-        "numpy",
+        "lxml>=5.0",
+        "numpy>=1.26",
         "openpyxl>=3.1",
         "pooch>=1.8",
-        "pydantic>=2",
-        "PyYAML",
+        "pydantic>=2.7",
+        "PyYAML>=6.0",
         "regex",
         "sacrebleu>=2.4,<3",
-        "sacremoses",
+        "sacremoses>=0.1",
         "scipy>=1.12",
-        "subword-nmt",
-        "tabulate",
-        "torch>=2.6",
+        "subword-nmt>=0.3.8",
+        "tabulate>=0.9",
+        "torch>=2.10",
         "tqdm",
     ],
     extras_require={

@@ -3,10 +3,10 @@
 #
 #   scripts/matrix.sh [ENVIRONMENT...] [-- PYTEST_ARGUMENT...]
 #
-#   3.10    upstream fairseq and its torch from conda-forge; the last commit, by its git URL
-#   3.11    what `make` builds: constraints.txt, and a link to the checkout
-#   3.12    a built wheel, with the newest of everything that pip finds
-#   oldest  a built wheel on Python 3.12, with each dependency at its lower bound in setup.py
+#   3.10  the last commit by its git URL, beside upstream fairseq and its torch from conda-forge,
+#         with each dependency at its lower bound in setup.py
+#   3.11  what `make` builds: constraints.txt, and a link to the checkout
+#   3.12  a built wheel, with the newest of everything that pip finds
 #
 # MATRIX  where the environments are kept between runs (default: build/matrix)
 # STEPS   some of "install train demo test" (default: all)
@@ -31,7 +31,7 @@ install_plugin() {
     pip_install "fairseq_caar[test] @ $1" "${@:2}"
 }
 
-# Builds the source archive and the wheel from that, so a file that either lacks is missed.
+# Builds the source archive and the wheel from that, so that stale files in build/ never get in.
 build_wheel() {
     pip_install build
     "$prefix/bin/python" -m build --outdir "$scratch" . >"$scratch/build.log" 2>&1 ||
@@ -39,20 +39,23 @@ build_wheel() {
     wheel=$(echo "$scratch"/*.whl)
 }
 
-lower_bounds() { grep -oE '"[A-Za-z0-9_-]+>=[0-9.]+' setup.py | sed 's/"//; s/>=/==/'; }
+# "name>=1.2" becomes name==1.2.*
+lower_bounds() { grep -oE '"[A-Za-z0-9_-]+>=[0-9.]+' setup.py | sed 's/"//; s/>=\(.*\)/==\1.*/'; }
 
 step_install() {
     case $name in
     3.10)
         create python=3.10 fairseq pytorch-cpu
-        install_plugin "git+file://$checkout"
+        lower_bounds >"$scratch/oldest.txt"
+        install_plugin "git+file://$checkout" --constraint "$scratch/oldest.txt"
         "$prefix/bin/python" - <<'PYTHON'
 from importlib import metadata
 
 owners = set(metadata.packages_distributions()["fairseq"])
 assert owners == {"fairseq"}, f"fairseq comes from {owners}"
 for name in ("fairseq", "torch"):
-    assert metadata.distribution(name).read_text("INSTALLER").strip() == "conda", f"pip replaced {name}"
+    installer = metadata.distribution(name).read_text("INSTALLER").strip()
+    assert installer == "conda", f"{installer} replaced {name}"
 PYTHON
         ;;
     3.11)
@@ -62,12 +65,6 @@ PYTHON
         create python=3.12
         build_wheel
         install_plugin "file://$wheel"
-        ;;
-    oldest)
-        lower_bounds >"$scratch/oldest.txt"
-        create python=3.12 "$(sed -n 's/^torch==/pytorch-cpu=/p' "$scratch/oldest.txt")"
-        build_wheel
-        install_plugin "file://$wheel" --constraint "$scratch/oldest.txt"
         ;;
     esac
     "$prefix/bin/python" -m pip list 2>/dev/null | grep -iE '^(fairseq|torch |numpy|sacrebleu)'
@@ -83,7 +80,11 @@ step_train() {
         wc -l | grep -qx 1
 }
 
-step_demo() { cd "$scratch" && "$prefix/bin/caar" demo; }
+step_demo() {
+    cd "$scratch"
+    rm -rf "$prefix/demo"
+    "$prefix/bin/caar" demo --out "$prefix/demo"
+}
 
 step_test() { PATH=$prefix/bin:$PATH pytest -p no:cacheprovider "${pytest_arguments[@]}"; }
 
@@ -91,12 +92,12 @@ names=()
 pytest_arguments=(--numprocesses auto --dist loadfile)
 while [ $# -gt 0 ]; do
     case $1 in
-    3.10 | 3.11 | 3.12 | oldest) names+=("$1") && shift ;;
+    3.10 | 3.11 | 3.12) names+=("$1") && shift ;;
     --) pytest_arguments=("${@:2}") && break ;;
     *) sed -n '2,/^set /s/^# \?//p' "$checkout/scripts/matrix.sh" >&2 && exit 2 ;;
     esac
 done
-[ ${#names[@]} -gt 0 ] || names=(3.10 3.11 3.12 oldest)
+[ ${#names[@]} -gt 0 ] || names=(3.10 3.11 3.12)
 
 scratch_root=$(mktemp --directory)
 trap 'rm -rf "$scratch_root"' EXIT
