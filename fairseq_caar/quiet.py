@@ -3,10 +3,19 @@
 import importlib
 import logging
 
+from fairseq_caar.errors import InputError
+
 # Several of fairseq's modules call basicConfig, which leaves a root logger with a handler alone.
 _placeholder = logging.NullHandler()
 logging.root.addHandler(_placeholder)
 try:
     importlib.import_module("fairseq")
+except ModuleNotFoundError as error:
+    if error.name != "fairseq":
+        raise
+    raise InputError(
+        "fairseq is not installed; on Python 3.10 run `conda install -c conda-forge fairseq`, "
+        "and on later versions `pip install fairseq-fixed`"
+    ) from error
 finally:
     logging.root.removeHandler(_placeholder)
