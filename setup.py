@@ -4,10 +4,11 @@ from setuptools import find_packages, setup
 EXTRAS = {
     "align": ["eflomal>=2.0,<3"],
     "chinese": ["rjieba>=0.1"],
-    "lm": ["transformers>=5.5"],
+    "lm": ["transformers>=5.5,<6"],
     "meteor": ["nltk>=3.8"],
     "plot": ["matplotlib>=3.6"],
     "tags": ["spacy>=3.8"],
+    "tune": ["optuna>=4.0,<6", "sqlalchemy>=2.0"],
 }
 TEST = [
     *(package for packages in EXTRAS.values() for package in packages),
@@ -31,7 +32,7 @@ setup(
         "numpy>=1.26",
         "openpyxl>=3.1",
         "pooch>=1.8",
-        "pydantic>=2.7",
+        "pydantic>=2.7,<3",
         "PyYAML>=6.0",
         "regex",
         "sacrebleu>=2.4,<3",
@@ -39,7 +40,7 @@ setup(
         "scipy>=1.12",
         "subword-nmt>=0.3.8",
         "tabulate>=0.9",
-        "torch>=2.10",
+        "torch>=2.10,<2.15",
         "tqdm",
     ],
     extras_require={
