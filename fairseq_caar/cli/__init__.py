@@ -22,6 +22,8 @@ COMMANDS = {
     "rate": "write blind rating sheets, and report what raters gave",
     "contrast": "accuracy on a contrastive set, with controls and CXMI",
     "attention": "measure and draw what a model attends to",
+    "tune": "random search for the flags with the best validation BLEU",
+    "compare": "train, translate and score several systems, and write one report",
     "demo": "train on a generated corpus and show context at work",
 }
 

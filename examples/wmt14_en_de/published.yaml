@@ -1,0 +1,31 @@
+# WMT14 English-German: CAAR's table of baselines and its ablation table, in the published set-up.
+# README.md has the commands. A run takes one GPU, and sums four batches as four GPUs would.
+data: runs/wmt14_en_de/annotated
+flags: >-
+  --arch transformer_caar --share-all-embeddings --dropout 0.1 --label-smoothing 0.1
+  --adam-betas '(0.9, 0.98)' --weight-decay 1e-4
+  --lr 5e-4 --lr-scheduler polynomial_decay --warmup-updates 4000
+  --max-tokens 256 --update-freq 4 --max-epoch 50 --patience 5
+  --eval-bleu --eval-bleu-args '{"beam": 4}' --eval-tokenized-bleu --eval-bleu-lowercase
+  --best-checkpoint-metric bleu --maximize-best-checkpoint-metric --max-tokens-valid 4096
+
+systems:
+  transformer: {flags: --no-caar --context-size 0, seeds: [1, 2, 3]}
+  caar: {seeds: [1, 2, 3]}
+  rnnsearch: {flags: --arch lstm_caar --no-caar --context-size 0}
+  lstm_caar: {flags: --arch lstm_caar}
+  ct: {flags: --arch transformer_ct}
+  dca: {flags: --arch transformer_dca}
+  # Without refinement the gate mixes two equal vectors, so no_module is that ablation too.
+  no_module: {flags: --no-caar}
+  no_phrase_context: {flags: --no-phrase-context}
+  no_gate: {flags: --no-gate}
+  no_context_encoder: {flags: --no-context-encoder}
+
+tables:
+  Baselines: [transformer, rnnsearch, ct, dca, lstm_caar, caar]
+  Ablations: [caar, no_module, no_phrase_context, no_gate, no_context_encoder]
+
+tests:
+  newstest2014: {split: test}
+metrics: [bleu, moses_bleu, meteor, ter, chrf]
