@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import warnings
 
 from fairseq_caar.errors import InputError
 
@@ -9,7 +10,9 @@ from fairseq_caar.errors import InputError
 _placeholder = logging.NullHandler()
 logging.root.addHandler(_placeholder)
 try:
-    importlib.import_module("fairseq")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"`torch\.jit\.\w+` is deprecated")  # for fairseq to mend
+        importlib.import_module("fairseq")
 except ModuleNotFoundError as error:
     if error.name != "fairseq":
         raise
