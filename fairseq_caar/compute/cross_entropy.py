@@ -6,8 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fairseq_caar.compute.linear import add_weight_gradient, product
+from fairseq_caar.compute.linear import add_product_, product
 from fairseq_caar.compute.shapes import with_spare_rows
+from fairseq_caar.compute.vocabulary import softmax_less_peak_
 
 
 def slice_rows(features: Tensor, vocabulary: int) -> int:
@@ -73,40 +74,37 @@ class _SmoothedCrossEntropy(torch.autograd.Function):
         factors = token_weights.to(exact)
         weighted = features * factors[:, None].to(dtype)
 
-        target_logits, target_probabilities = torch.empty_like(factors), torch.empty_like(factors)
+        target_logits, normalisers = torch.empty_like(factors), torch.empty_like(factors)
         d_features = torch.empty_like(features) if needs[0] else None
-        d_weight = torch.zeros_like(matrix) if needs[1] else None
+        d_weight = matrix.new_zeros(matrix.T.shape) if needs[1] else None  # faster transposed
         d_bias = factors.new_zeros(vocabulary) if needs[2] else None
         step = slice_rows(features, vocabulary)
         for start in range(0, len(features), step):
             rows = slice(start, start + step)
-            logits = product(features[rows], matrix, shift)
-            index = torch.arange(len(logits), device=logits.device), targets[rows]
-            target_logits[rows] = logits[index]
-            # fp16 cannot hold the probability of an unlikely target; bf16 can.
-            probabilities = logits.softmax(1, dtype=exact if dtype == torch.float16 else dtype)
-            target_probabilities[rows] = probabilities[index]
-            probabilities[index] -= peak
-            d_logits = probabilities.to(dtype)
+            d_logits = product(features[rows], matrix, shift)
+            target_logits[rows], normalisers[rows] = softmax_less_peak_(
+                d_logits, targets[rows], peak
+            )
             if d_features is not None:
                 d_features[rows] = product(d_logits, matrix.T)
             if d_weight is not None:
-                add_weight_gradient(d_weight, d_logits, weighted[rows])
+                add_product_(d_weight, weighted[rows].T.contiguous(), d_logits.T)
             if d_bias is not None:
                 d_bias += factors[rows].to(dtype) @ d_logits
 
-        nll = -target_probabilities.clamp_min(torch.finfo(exact).tiny).log()
+        nll = normalisers - target_logits
         weight_sum = weight.sum(0, dtype=exact)
         logit_sums = features.to(exact) @ weight_sum
         if bias is not None:
             logit_sums += bias.sum(dtype=exact)
-        loss = peak * nll + uniform * (vocabulary * (nll + target_logits) - logit_sums)
+        loss = peak * nll + uniform * (vocabulary * normalisers - logit_sums)
 
         gradients: list[Tensor | None] = [None, None, None]
         if d_features is not None:
             gradients[0] = (d_features.to(exact) - uniform * weight_sum) * factors[:, None]
         if d_weight is not None:
-            gradients[1] = d_weight.to(exact).sub_(uniform * weighted.sum(0, dtype=exact))
+            turned = torch.empty_like(weight, dtype=exact).copy_(d_weight.T)
+            gradients[1] = turned.sub_(uniform * weighted.sum(0, dtype=exact))
         if d_bias is not None:
             gradients[2] = d_bias - uniform * factors.sum()
         ctx.gradients = gradients

@@ -41,13 +41,27 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         if self.active and x.is_cpu and x.numel() <= _POOL:
             start = int(torch.randint(_POOL, ()))
-            x = x * _mask_pool(self.probability, x.dtype)[start : start + x.numel()].view(x.shape)
-        elif self.active:
+            mask = _mask_pool(self.probability, x.dtype)[start : start + x.numel()].view(x.shape)
+            return x * mask if residual is None else _MaskedSum.apply(residual, x, mask)
+        if self.active:
             x = F.dropout(x, self.probability)
         return x if residual is None else x + residual
 
     def extra_repr(self) -> str:
         return str(self.probability)
+
+
+class _MaskedSum(torch.autograd.Function):
+    """`residual + x * mask`. Autograd's own `addcmul` multiplies the mask by one, going back."""
+
+    @staticmethod
+    def forward(ctx: Any, residual: Tensor, x: Tensor, mask: Tensor) -> Tensor:
+        ctx.mask = mask
+        return torch.addcmul(residual, x, mask)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        return gradient, gradient * ctx.mask, None
 
 
 class LayerNorm(nn.LayerNorm):

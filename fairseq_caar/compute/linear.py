@@ -1,51 +1,60 @@
 """Linear layers that work in the type of their input."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from fairseq_caar.compute.cpu.int8 import Int8Product
+from fairseq_caar.compute.cpu.lanes import LANES
+
 Product = Callable[[Tensor], Tensor]
 
 _TYPICAL_ROWS = 128  # oneDNN picks a weight layout for this many rows; any number then works
-_INT8_MAX = 127
 _LARGE_PRODUCT = 1 << 24  # multiplications
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear` in the type of `x`, whatever the type of the parameters."""
-    weight, bias = weight.to(x.dtype), None if bias is None else bias.to(x.dtype)
     if _large_on_onednn(x, weight):
         return _OneDnnLinear.apply(x, weight, bias)
-    return F.linear(x, weight, bias)
+    return F.linear(x, *_cast(weight, bias, x.dtype))
 
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`x @ weight.T + bias`, without autograd."""
-    if _large_on_onednn(x, weight):
+    if _large_on_onednn(x, weight) and (x.dtype == torch.float32 or bias is not None):
         return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
     return F.linear(x, weight, bias)
 
 
-def add_weight_gradient(total: Tensor, gradient: Tensor, x: Tensor) -> Tensor:
-    """`total += gradient.T @ x`."""
-    if _large_on_onednn(x, total):
-        return total.add_(product(x.T, gradient.T).T)
-    return total.addmm_(gradient.T, x)
+def add_product_(total: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    """`total += x @ weight.T`."""
+    if x.dtype == torch.float32:
+        return total.add_(product(x, weight))
+    return total.addmm_(x, weight.T)
+
+
+def _cast(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> tuple[Tensor, Tensor | None]:
+    return weight.to(dtype), None if bias is None else bias.to(dtype)
 
 
 def _large_on_onednn(x: Tensor, weight: Tensor) -> bool:
-    """PyTorch sends fp32 products to MKL, which on AMD's processors has half oneDNN's speed."""
+    """PyTorch sends fp32 products to MKL, which on AMD's processors has half oneDNN's speed.
+
+    In bf16 it uses oneDNN itself, but adds the bias in a pass of its own.
+    """
     large = x.dim() == 2 and len(x) * weight.numel() >= _LARGE_PRODUCT
-    return large and x.dtype == torch.float32 and x.is_cpu and _onednn_supports(x.dtype)
+    return large and x.is_cpu and _onednn_supports(x.dtype)
 
 
 class _OneDnnLinear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        weight, bias = _cast(weight, bias, x.dtype)
         ctx.save_for_backward(x, weight)
         return product(x, weight, bias)
 
@@ -55,7 +64,7 @@ class _OneDnnLinear(torch.autograd.Function):
         gradient = gradient.contiguous()
         return (
             product(gradient, weight.T) if needs[0] else None,
-            add_weight_gradient(torch.zeros_like(weight), gradient, x) if needs[1] else None,
+            product(gradient.T, x.T) if needs[1] else None,
             gradient.sum(0) if needs[2] else None,
         )
 
@@ -83,10 +92,12 @@ class Linear(nn.Linear):
 
 
 def _freeze(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, int8: bool) -> Product:
-    if int8:
-        return _quantize(weight, bias, dtype)
-    weight = weight.detach().to(dtype)
-    bias = None if bias is None else bias.detach().to(dtype)
+    if int8 and min(weight.shape) >= LANES:
+        quantized = Int8Product(weight, bias)
+        return lambda x: (
+            quantized(x) if x.dim() == 2 else quantized(x.flatten(0, -2)).unflatten(0, x.shape[:-1])
+        )
+    weight, bias = _cast(weight, bias, dtype)
     if not (weight.is_cpu and _onednn_supports(dtype)):
         return partial(F.linear, weight=weight, bias=bias)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
@@ -94,6 +105,7 @@ def _freeze(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, int8: bool)
     return lambda x: kernel(x, packed, bias, "none", [], "")
 
 
+@cache
 def _onednn_supports(dtype: torch.dtype) -> bool:
     if not torch.backends.mkldnn.is_available():
         return False
@@ -105,26 +117,3 @@ def _onednn_supports(dtype: torch.dtype) -> bool:
 def supports_int8(device: torch.device) -> bool:
     """Whether there are 8-bit products that cannot saturate: x86 with VNNI."""
     return device.type == "cpu" and torch.cpu._is_vnni_supported()
-
-
-def _to_int8(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Symmetric quantisation with a scale for each row, so that no row affects another."""
-    rows = rows.float()
-    scale = rows.abs().amax(-1, keepdim=True).clamp_min_(1e-12).div_(_INT8_MAX)
-    return (rows / scale).round_().to(torch.int8), scale
-
-
-def _quantize(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Product:
-    integers, scales = _to_int8(weight.detach())
-    packed = torch.ops.onednn.qlinear_prepack(integers, [_TYPICAL_ROWS, weight.size(1)])
-    scales = scales.flatten()
-    zeros = torch.zeros(len(scales), dtype=torch.int32)
-    shift = weight.new_zeros(1, dtype=dtype) if bias is None else bias.detach().to(dtype)
-    kernel = torch.ops.onednn.qlinear_pointwise.default
-
-    def multiply(x: Tensor) -> Tensor:
-        rows, scale = _to_int8(x)
-        out = kernel(rows, 1.0, 0, packed, scales, zeros, None, 1.0, 0, dtype, "none", [], "")
-        return torch.addcmul(shift, out, scale.to(dtype))
-
-    return multiply

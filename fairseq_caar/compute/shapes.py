@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-_ROWS = 64
+_ROWS = 32
 
 
 def _ladder(smallest: int) -> np.ndarray:
@@ -20,7 +20,7 @@ def _ladder(smallest: int) -> np.ndarray:
 
 
 _COUNTS = np.union1d(_ladder(1), 5 << np.arange(1, 24))
-_LENGTHS = np.append(8, _ladder(16))
+_LENGTHS = _ladder(16)
 _WINDOW_QUERIES = 32 << np.arange(16)
 _WINDOW_KEYS = _ladder(64)
 _GPU_LENGTHS = 64 << np.arange(0, 24, 2)
@@ -32,6 +32,12 @@ def _round_up(sizes: np.ndarray | int, ladder: np.ndarray) -> np.ndarray:
 
 def round_count(sentences: int) -> int:
     return int(_round_up(sentences, _COUNTS))
+
+
+def round_slots(sentences: int) -> int:
+    """Up by at most an eighth. A search step has few kinds of product, so it can be fine."""
+    unit = 1 << max(0, sentences.bit_length() - 4)
+    return -(-sentences // unit) * unit
 
 
 def round_length(tokens: int) -> int:
@@ -67,7 +73,7 @@ def plan_blocks(queries: np.ndarray, keys: np.ndarray, device: torch.device) -> 
             for g in groups
         ]
     if keys.sum() < 1.5 * queries.sum():  # sentences and their translations: square blocks
-        rows = columns = _round_up(np.maximum(np.maximum(queries, keys), 16), _LENGTHS)
+        rows = columns = _round_up(np.maximum(queries, keys), _LENGTHS)
     else:  # windows of several sentences
         rows, columns = _round_up(queries, _WINDOW_QUERIES), _round_up(keys, _WINDOW_KEYS)
     blocks = []

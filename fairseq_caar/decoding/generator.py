@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from fairseq.search import BeamSearch
 from fairseq.sequence_generator import SequenceGenerator
 from torch import Tensor
 
@@ -20,6 +21,7 @@ from fairseq_caar.decoding.forced import (
 )
 from fairseq_caar.decoding.lengths import Ending, LengthRule, SentenceEnding, WindowEnding
 from fairseq_caar.decoding.schedule import BatchLimits, by_length, rounds
+from fairseq_caar.decoding.search import NarrowBeamSearch
 from fairseq_caar.errors import InputError
 from fairseq_caar.models.base import DocumentModel
 from fairseq_caar.models.joined import SOURCE_TOKENS
@@ -95,6 +97,11 @@ class DocumentGenerator(DocumentScorer):
         super().__init__(models, alignment)
         self.search, self.limits = search, limits
         self._ensemble: StepEnsemble = search.model
+        self._strategy, self._narrow = search.search, None
+        if type(search.search) is BeamSearch and not (
+            search.repeat_ngram_blocker or search.lm_model
+        ):
+            self._narrow = NarrowBeamSearch(search.tgt_dict, search.beam_size)
         longest = min(model.max_positions()[1] for model in models) - 1
         self._length_rule = LengthRule(
             search.max_len_a, search.max_len_b, max(search.min_len, 1), longest
@@ -156,7 +163,10 @@ class DocumentGenerator(DocumentScorer):
         ending = self._ending(batch, 0 if prefixes is None else prefixes.size(1))
         search.max_len_a, search.max_len_b = 0, ending.steps
         runs = [model.start(batch, memory, search.beam_size) for model, memory in self.members]
-        self._ensemble.begin(runs, ending)
+        search.search, search.vocab_size = self._strategy, len(search.tgt_dict)
+        if self._narrow and prefixes is None:
+            search.search, search.vocab_size = self._narrow, self._narrow.columns
+        self._ensemble.begin(runs, ending, search.search)
         inputs = {"src_tokens": source.padded(PAD), "src_lengths": source.index(source.lengths)}
         sample = {"id": source.index(batch.ids), "net_input": inputs}
         try:

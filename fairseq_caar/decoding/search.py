@@ -1,39 +1,37 @@
-"""A faster top-k for fairseq's beam search."""
+"""fairseq's beam search, shown only the tokens that it could pick."""
 
 from typing import Any
 
-import torch
+from fairseq.data import Dictionary
 from fairseq.search import BeamSearch
 from torch import Tensor
 
-_BLOCK = 64
+from fairseq_caar.compute.vocabulary import best_tokens
+from fairseq_caar.modules.embedding import UNK
+
+_SPECIAL = UNK + 1  # these keep their columns, since the generator has rules for them
 
 
-class BlockBeamSearch(BeamSearch):
-    """The k best candidates lie in the k blocks with the best maxima, so only those are sorted."""
+class NarrowBeamSearch(BeamSearch):
+    """A step takes twice as many candidates as there are beams, so no beam can supply more.
 
-    def step(
-        self, step: int, lprobs: Tensor, scores: Tensor | None, *args: Any, **kwargs: Any
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        sentences, beams, vocabulary = lprobs.shape
-        count, blocks = 2 * beams, vocabulary // _BLOCK
-        if blocks < 2 * count or scores is None:
-            return super().step(step, lprobs, scores, *args, **kwargs)
-        if step == 0:  # all beams are still the same
-            lprobs, so_far = lprobs[:, :1], lprobs.new_zeros(sentences, 1)
-        else:
-            so_far = scores[:, :, step - 1]
+    The generator makes several passes over all columns at each step. With these few it finds the
+    same translations.
+    """
 
-        maxima = lprobs[..., : blocks * _BLOCK].unflatten(2, (blocks, _BLOCK)).amax(3)
-        if vocabulary % _BLOCK:
-            maxima = torch.cat([maxima, lprobs[..., blocks * _BLOCK :].amax(2, True)], 2)
-        best = (maxima + so_far[..., None]).flatten(1).topk(count, sorted=False).indices
-        best_beams = best // maxima.size(2)  # [sentences, count]
-        tokens = (best % maxima.size(2) * _BLOCK)[..., None] + torch.arange(_BLOCK).to(best)
-        places = best_beams[..., None] * vocabulary + tokens.clamp_max(vocabulary - 1)
-        candidates = lprobs.flatten(1).gather(1, places.flatten(1)).view(tokens.shape)
-        candidates += so_far.gather(1, best_beams)[..., None]
-        candidates.masked_fill_(tokens >= vocabulary, -torch.inf)
-        top_scores, top = candidates.flatten(1).topk(count)
-        chosen = places.flatten(1).gather(1, top)
-        return top_scores, chosen % vocabulary, chosen // vocabulary
+    def __init__(self, dictionary: Dictionary, beam_size: int) -> None:
+        super().__init__(dictionary)
+        self.columns = min(len(dictionary), _SPECIAL + 2 * beam_size)
+        self._tokens: Tensor
+
+    def narrow(self, logits: Tensor) -> Tensor:
+        """The log-probabilities for the next `step`, [beams, columns]."""
+        scores, self._tokens = best_tokens(logits, _SPECIAL, self.columns - _SPECIAL)
+        return scores
+
+    def step(self, step: int, lprobs: Tensor, *args: Any) -> tuple[Tensor, Tensor, Tensor]:
+        scores, columns, beams = super().step(step, lprobs, *args)
+        tokens = self._tokens.view(len(lprobs), -1).gather(
+            1, columns.add(beams, alpha=self.columns)
+        )
+        return scores, tokens, beams

@@ -28,7 +28,7 @@ from fairseq_caar.modules.context import ContextLayer
 from fairseq_caar.modules.memory import NO_SENTENCE, Window
 from fairseq_caar.modules.ragged import Ragged
 from fairseq_caar.modules.selection import Selector
-from fairseq_caar.modules.sight import MemorySight, PackedSight
+from fairseq_caar.modules.sight import PackedSight, Sight
 from fairseq_caar.modules.signals import Labels, Signal, Vectors
 
 logger = logging.getLogger(__name__)
@@ -214,7 +214,7 @@ class CaarModel(SignalModel):
             states = layer.norm(features) + self.written(run, features)
             run.store(TARGET_CONTEXT, run.target.like(states))
 
-        def look() -> tuple[Window, MemorySight]:
+        def look() -> tuple[Window, Sight]:
             window = self._window(run, TARGET_CONTEXT, self.target_context_size, features)
             return window, run.sight(window.lengths, features, window.tokens)
 

@@ -1,6 +1,7 @@
 """`lstm_caar`: RNNsearch with CAAR on its one attention layer."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Optional
 
 import numpy as np
@@ -11,6 +12,7 @@ from fairseq.models import register_model
 from omegaconf import DictConfig
 from torch import Tensor, nn
 
+from fairseq_caar.compute.attention import attention_scores, weighted_sum
 from fairseq_caar.compute.linear import Linear
 from fairseq_caar.compute.recurrence import StepProduct
 from fairseq_caar.compute.shapes import one_block
@@ -20,9 +22,9 @@ from fairseq_caar.models.options import DocumentModelConfig, Role, Same, option
 from fairseq_caar.models.passes import ALIGNMENT, ENCODED, DecoderPass, Forced, Pass, Stepwise
 from fairseq_caar.modules.attention import AttentionMap, Read
 from fairseq_caar.modules.embedding import PAD
+from fairseq_caar.modules.layout import Layout
 from fairseq_caar.modules.lstm import LstmDecoder, LstmEncoder, LstmShape, LstmSteps, TimeMajor
 from fairseq_caar.modules.ragged import Ragged
-from fairseq_caar.modules.sight import Layout
 
 _FINAL = "final states"
 _CONTEXT_HEADS = 4
@@ -143,8 +145,10 @@ class LstmCaar(CaarModel):
             states = sight.keys(self, lambda: source.states, 1)[0]
             if self.caar:
                 terms = sight.keys(self.caar, lambda: run.recall(relevance_kind(0)).values, 1)[0]
-            scores = sight.queries(query, 1)[0] @ states.mT + sight.masks[0]
-            return self._context(run, hidden, scores, lambda weights: weights @ states, terms)[0]
+            scores = attention_scores(sight.queries(query, 1)[0], states, sight.masks[0], scale=1)
+            return self._context(run, hidden, scores, partial(weighted_sum, values=states), terms)[
+                0
+            ]
 
         state = steps(steps.embed(run.tokens), beams.own[self].flatten(0, 1).unbind(1), attend)
         beams.own[self] = torch.stack(state, 1).view(beams.own[self].shape)

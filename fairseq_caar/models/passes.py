@@ -19,7 +19,7 @@ from fairseq_caar.modules.beams import BeamMemorySight, Beams, BeamSelfSight, Pr
 from fairseq_caar.modules.embedding import EOS
 from fairseq_caar.modules.memory import Memory, Window
 from fairseq_caar.modules.ragged import Ragged
-from fairseq_caar.modules.sight import MemorySight, PackedSight, Sight
+from fairseq_caar.modules.sight import PackedSight, Sight
 from fairseq_caar.modules.transformer import Reading
 
 T = TypeVar("T")
@@ -90,9 +90,7 @@ class DecoderPass(Pass, ABC):
         return self.once(kind, read)
 
     @abstractmethod
-    def sight(
-        self, lengths: np.ndarray, like: Tensor, tokens: np.ndarray | None = None
-    ) -> MemorySight:
+    def sight(self, lengths: np.ndarray, like: Tensor, tokens: np.ndarray | None = None) -> Sight:
         """Each sentence's target tokens see a list of keys: see `PackedSight`."""
 
     @abstractmethod
@@ -117,9 +115,7 @@ class Forced(DecoderPass):
         self.tokens = decoder_input(self.target)
         self.positions = self.target.index(self.target.positions)
 
-    def sight(
-        self, lengths: np.ndarray, like: Tensor, tokens: np.ndarray | None = None
-    ) -> MemorySight:
+    def sight(self, lengths: np.ndarray, like: Tensor, tokens: np.ndarray | None = None) -> Sight:
         return PackedSight(self.target.lengths, lengths, like, tokens)
 
     def own_sight(self, like: Tensor) -> Sight:
@@ -151,6 +147,7 @@ class Stepwise(DecoderPass):
     ) -> None:
         super().__init__(batch, memory)
         self.beams, self._prefix = Beams(len(batch), beam_size), prefix
+        self._steps = int(batch.source.lengths.max())  # a guess
 
     def feed(self, tokens: Tensor) -> None:
         """Take the newest token of each beam, in the search's order."""
@@ -159,18 +156,18 @@ class Stepwise(DecoderPass):
         if (prefix := self._prefix) is not None:
             self.positions += self.spread(Prefix, lambda: self.batch.source.index(prefix.lengths))
 
-    def sight(
-        self, lengths: np.ndarray, like: Tensor, tokens: np.ndarray | None = None
-    ) -> MemorySight:
+    def sight(self, lengths: np.ndarray, like: Tensor, tokens: np.ndarray | None = None) -> Sight:
         return BeamMemorySight(self.beams, lengths, like, tokens)
 
     def own_sight(self, like: Tensor) -> Sight:
-        sight = self.once("own sight", lambda: BeamSelfSight(self.beams, like, self._prefix))
+        sight = self.once(
+            "own sight", lambda: BeamSelfSight(self.beams, like, self._steps, self._prefix)
+        )
         sight.begin_step()
         return sight
 
     def local_sight(self, like: Tensor) -> Sight:
-        sight = self.once("local sight", lambda: BeamSelfSight(self.beams, like))
+        sight = self.once("local sight", lambda: BeamSelfSight(self.beams, like, self._steps))
         sight.begin_step(forget=self.tokens == EOS)
         return sight
 

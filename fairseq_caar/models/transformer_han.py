@@ -20,7 +20,7 @@ from fairseq_caar.modules.hierarchy import (
     ParagraphEncoder,
 )
 from fairseq_caar.modules.ragged import spans
-from fairseq_caar.modules.sight import MemorySight
+from fairseq_caar.modules.sight import Sight
 
 _SIDES = {"encoder": "source", "decoder": "both", "both": "both", "paragraph": "source"}
 _SOURCE, _TARGET, _SEGMENTS = "source words", "target words", "segment vectors"  # in memory
@@ -97,7 +97,7 @@ def _read(
     if not size:
         return x
 
-    def look() -> tuple[Tensor, list[MemorySight], np.ndarray]:
+    def look() -> tuple[Tensor, list[Sight], np.ndarray]:
         window = run.window(kind, size, x)
         first, lengths = window.sentences.starts[window.rows], window.sentences.lengths[window.rows]
         slots = zip(first.T, lengths.T, strict=True)

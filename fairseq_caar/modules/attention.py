@@ -7,11 +7,12 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fairseq_caar.compute.attention import attend, attention_scores
+from fairseq_caar.compute.attention import attention_scores, weighted_sum
 from fairseq_caar.compute.elementwise import Dropout
 from fairseq_caar.compute.linear import Linear
+from fairseq_caar.modules.layout import Blocks
 from fairseq_caar.modules.ragged import on_device
-from fairseq_caar.modules.sight import Blocks, Sight
+from fairseq_caar.modules.sight import Lazy, Sight
 
 Read = Callable[[Tensor], Tensor]  # attention weights to the weighted sum of the values
 
@@ -100,7 +101,7 @@ class Attention(nn.Module):
         x: Tensor,
         memory: Tensor,
         sight: Sight,
-        masks: Blocks | None = None,
+        bias: Callable[[], Tensor] | None = None,
         refine: Refine | None = None,
         keep_map: bool = False,
     ) -> tuple[Tensor, AttentionMap | None]:
@@ -108,25 +109,25 @@ class Attention(nn.Module):
         Args:
             x: the states that ask, [queries, width].
             memory: the states that are read, [keys, memory width].
-            masks: replace the sight's own, to add a bias.
+            bias: gives a score to add for each key of each sentence in turn, [keys, heads].
             refine: replaces the softmax and the weighted sum.
             keep_map: return the attention logits as well as the output, [queries, width].
         """
-        queries = sight.queries(self.q_proj(x), self.heads)
-        keys = sight.keys(self.k_proj, lambda: self.k_proj(sight.rounded(memory)), self.heads)
-        values = sight.keys(self.v_proj, lambda: self.v_proj(sight.rounded(memory)), self.heads)
-        masks = masks or sight.masks
+        queries, heads = self.q_proj(x), self.heads
+        keys = Lazy(self.k_proj, lambda: self.k_proj(sight.rounded(memory)))
+        values = Lazy(self.v_proj, lambda: self.v_proj(sight.rounded(memory)))
+        lazy_bias = Lazy(self, bias) if bias else None
         if not (refine or keep_map or self.dropout.active):
-            contexts = list(map(attend, queries, keys, values, masks))
-            return self.out_proj(sight.merge(contexts, len(x))), None
-        scores = list(map(attention_scores, queries, keys, masks))
-        readers = [self._reader(block) for block in values]
+            return self.out_proj(sight.attend(queries, keys, values, heads, lazy_bias)), None
+        blocks = sight.queries(queries, heads), sight.keys(*keys, heads)
+        scores = list(map(attention_scores, *blocks, sight.biased_masks(lazy_bias)))
+        readers = [self._reader(block) for block in sight.keys(*values, heads)]
         contexts, scores = (refine or unrefined)(x, sight, scores, readers)
         attention = AttentionMap(scores, sight.merge) if keep_map else None
         return self.out_proj(sight.merge(contexts, len(x))), attention
 
     def _reader(self, values: Tensor) -> Read:
-        return lambda weights: self.dropout(weights) @ values
+        return lambda weights: weighted_sum(self.dropout(weights), values)
 
 
 def unrefined(

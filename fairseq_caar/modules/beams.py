@@ -12,11 +12,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from fairseq_caar.compute.precision import mask_value
-from fairseq_caar.compute.shapes import one_block, round_count, round_length
+from fairseq_caar.compute.shapes import one_block, round_length, round_slots
+from fairseq_caar.modules.layout import Blocks, Layout
 from fairseq_caar.modules.ragged import Ragged, on_device
-from fairseq_caar.modules.sight import Blocks, Layout, PackedSight
-
-_GROWTH = 8  # steps for which self-attention's cache makes room at a time, at the least
+from fairseq_caar.modules.sight import Lazy, PackedSight, Sight
 
 
 class Beams:
@@ -64,8 +63,8 @@ class Beams:
 
     def _drop_all_but(self, sentences: np.ndarray, device: torch.device) -> None:
         self.sentences, self._slots = self.sentences[sentences], self._slots[sentences]
-        if round_count(len(sentences)) < self._count:
-            self._shrink(round_count(len(sentences)))
+        if round_slots(len(sentences)) < self._count:
+            self._shrink(round_slots(len(sentences)))
         back = (self._slots[:, None] * self.size + np.arange(self.size)).ravel()
         forth = np.zeros(self._count * self.size, np.int64)  # an idle slot repeats the first beam
         forth[back] = np.arange(len(back))
@@ -83,7 +82,7 @@ class Beams:
         self._slots[moving], self._count = holes, count
 
 
-class _BeamSight:
+class _BeamSight(Sight):
     """The beams of a sentence are its queries."""
 
     def __init__(self, beams: Beams) -> None:
@@ -94,9 +93,6 @@ class _BeamSight:
 
     def merge(self, blocks: Blocks, rows: int | None = None) -> Tensor:
         return blocks[0].transpose(1, 2).reshape(len(self.beams) * self.beams.size, -1)
-
-    def rounded(self, x: Tensor) -> Tensor:
-        return x
 
 
 class BeamMemorySight(_BeamSight):
@@ -130,12 +126,15 @@ class BeamMemorySight(_BeamSight):
     def keys(self, owner: Hashable, compute: Callable[[], Tensor], heads: int) -> Blocks:
         return self._cached(owner, lambda: self._keys.split(compute(), heads)[0])
 
-    def biases(self, owner: Hashable, compute: Callable[[], Tensor]) -> Blocks:
+    def biased_masks(self, bias: Lazy | None) -> Blocks:
+        if bias is None:
+            return self.masks
+
         def masked() -> Tensor:
-            values = compute()
+            values = bias.compute()
             return self.masks[0] + self._listed.split(values, values.size(1))[0].mT
 
-        return self._cached(owner, masked)
+        return self._cached(bias.owner, masked)
 
 
 class Prefix(PackedSight):
@@ -151,9 +150,9 @@ class Prefix(PackedSight):
         self.lengths, self.room = lengths, round_length(lengths.max())
         self._kept: dict[Hashable, Tensor] = {}
 
-    def keys(self, owner: Hashable, compute: Callable[[], Tensor], heads: int) -> Blocks:
-        self._kept[owner] = compute()
-        return super().keys(owner, lambda: self._kept[owner], heads)
+    def _computed(self, keys: Lazy) -> Tensor:
+        self._kept[keys.owner] = keys.compute()
+        return self._kept[keys.owner]
 
     def block(self, owner: Hashable, heads: int) -> Tensor:
         """The kept keys of all sentences, [sentences, heads, room, width]."""
@@ -163,10 +162,17 @@ class Prefix(PackedSight):
 
 
 class BeamSelfSight(_BeamSight):
-    """Each beam sees the prefix and its own earlier tokens. Call `begin_step` before each pass."""
+    """Each beam sees the prefix and its own earlier tokens. Call `begin_step` before each pass.
 
-    def __init__(self, beams: Beams, like: Tensor, prefix: Prefix | None = None) -> None:
+    Args:
+        steps: how many to make room for at first. Room for half as many is added as needed.
+    """
+
+    def __init__(
+        self, beams: Beams, like: Tensor, steps: int, prefix: Prefix | None = None
+    ) -> None:
         super().__init__(beams)
+        self._room = round_length(steps) * beams.size
         self._prefix, self._start = prefix, prefix.room if prefix else 0
         self._hidden = mask_value(like.dtype)
         self._itself = like.new_full((beams.size, beams.size), self._hidden).fill_diagonal_(0)
@@ -185,7 +191,7 @@ class BeamSelfSight(_BeamSight):
         start = self._start + self.beams.step * size
         self._written = slice(start, start + size)
         if self._written.stop > mask.size(2):
-            more = max(_GROWTH * size, start // (4 * _GROWTH) * _GROWTH)
+            more = self._room // 2 if self.beams.step else self._room
             mask = self.beams.own[self] = F.pad(mask, (0, more), value=self._hidden)
         if forget is not None:
             mask.masked_fill_(forget.view(-1, size, 1), self._hidden)

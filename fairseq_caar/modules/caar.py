@@ -19,8 +19,9 @@ from fairseq_caar.compute.linear import linear
 from fairseq_caar.compute.shapes import with_spare_rows
 from fairseq_caar.modules.added import Added
 from fairseq_caar.modules.attention import Read, Refine
+from fairseq_caar.modules.layout import Blocks
 from fairseq_caar.modules.ragged import Ragged
-from fairseq_caar.modules.sight import Blocks, Sight
+from fairseq_caar.modules.sight import Sight
 from fairseq_caar.modules.signals import Feature, zero_linear
 
 _LOWEST_LOG_RELEVANCE = -1e4  # stays above the padding mask in fp16

@@ -9,7 +9,7 @@ from fairseq_caar.compute.elementwise import Dropout, LayerNorm
 from fairseq_caar.modules.added import Added
 from fairseq_caar.modules.attention import Attention, AttentionMap
 from fairseq_caar.modules.memory import Window
-from fairseq_caar.modules.sight import MemorySight
+from fairseq_caar.modules.sight import Sight
 
 DISTANCES = 16  # sentences further back share the last bias
 BIAS_GAIN = 8.0  # Adam moves a parameter by about the learning rate, too slowly for a logit
@@ -45,7 +45,7 @@ class ContextLayer(Added):
         self,
         x: Tensor,
         window: Window,
-        sight: MemorySight,
+        sight: Sight,
         keep_map: bool = False,
         scores: Tensor | None = None,
     ) -> tuple[Tensor, AttentionMap | None]:
@@ -65,8 +65,7 @@ class ContextLayer(Added):
                 values = values + F.embedding(places, F.pad(scores, (1, 0)).view(-1, 1))
             return values.to(x.dtype)
 
-        masks = sight.biases(self, bias)
         read, attention = self.attention(
-            sight.rounded(self.norm(x)), window.sentences.values, sight, masks, keep_map=keep_map
+            sight.rounded(self.norm(x)), window.sentences.values, sight, bias, keep_map=keep_map
         )
         return self.dropout(read[: len(x)], x), attention

@@ -1,5 +1,6 @@
 """CADec's second decoder (Voita et al. 2019)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -10,7 +11,7 @@ from fairseq_caar.modules.added import Added
 from fairseq_caar.modules.attention import Attention, AttentionMap
 from fairseq_caar.modules.context import BIAS_GAIN, DISTANCES, distance_biases
 from fairseq_caar.modules.memory import Window
-from fairseq_caar.modules.sight import Blocks, MemorySight, Sight
+from fairseq_caar.modules.sight import Sight
 from fairseq_caar.modules.transformer import Layer, StackShape
 
 _FIRST_SOURCE_BIAS = -6.0  # on earlier sentences, so that training starts from the base's function
@@ -21,12 +22,12 @@ class WindowReading:
     """A window whose first slot is the current sentence, and the sight of it."""
 
     window: Window
-    sight: MemorySight
+    sight: Sight
 
-    def masks(self, bias: nn.Parameter) -> Blocks:
-        """With a bias for each sentence distance and head, [distances, heads]."""
+    def bias(self, by_distance: Tensor) -> Callable[[], Tensor]:
+        """For `Attention`, from a bias for each sentence distance and head, [distances, heads]."""
         dtype = self.window.sentences.values.dtype
-        return self.sight.biases(id(bias), lambda: distance_biases(bias, self.window).to(dtype))
+        return lambda: distance_biases(by_distance, self.window).to(dtype)
 
 
 class CorrectorLayer(Layer):
@@ -52,14 +53,14 @@ class CorrectorLayer(Layer):
             source.sight,
             source.window.sentences.values,
             keep_map=keep_map,
-            masks=source.masks(self.source_distance),
+            bias=source.bias(self.source_distance),
         )
         # Pre-norm in any stack, so that it starts as the identity.
         read = self.target_attn(
             self.target_attn_layer_norm(x),
             target.window.sentences.values,
             target.sight,
-            target.masks(self.target_distance),
+            target.bias(self.target_distance),
         )[0]
         return self.feed_forward(self.dropout(read, x)), attention
 

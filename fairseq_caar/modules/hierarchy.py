@@ -8,14 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fairseq_caar.compute.attention import attend
 from fairseq_caar.compute.elementwise import Dropout, LayerNorm
 from fairseq_caar.compute.linear import Linear
 from fairseq_caar.compute.precision import mask_value
 from fairseq_caar.modules.added import Added
 from fairseq_caar.modules.attention import Attention
 from fairseq_caar.modules.ragged import Ragged, spans
-from fairseq_caar.modules.sight import PackedSight, Sight
+from fairseq_caar.modules.sight import Lazy, PackedSight, Sight
 from fairseq_caar.modules.transformer import Layer, Reading, StackShape
 
 _DISTANCES = 16  # sentences further back share the last embedding
@@ -55,17 +54,13 @@ class HierarchicalAttention(Added):
         rows, rounded, heads = len(x), sights[0].rounded, self.heads
         x, present = rounded(x), rounded(present)
         query = self.word_query(x)
-        keys = cache(lambda: self.word_key(rounded(words)))
-        values = cache(lambda: self.word_value(rounded(words)))
-        vectors = []
-        for distance, sight in enumerate(sights):
-            blocks = (
-                sight.keys(self.word_key, keys, heads),
-                sight.keys(self.word_value, values, heads),
-            )
-            read = list(map(attend, sight.queries(query, heads), *blocks, sight.masks))
-            place = self.distance[min(distance, _DISTANCES - 1)].to(x.dtype)
-            vectors.append(sight.merge(read, len(x)) + place)
+        keys = Lazy(self.word_key, cache(lambda: self.word_key(rounded(words))))
+        values = Lazy(self.word_value, cache(lambda: self.word_value(rounded(words))))
+        vectors = [
+            sight.attend(query, keys, values, heads)
+            + self.distance[min(distance, _DISTANCES - 1)].to(x.dtype)
+            for distance, sight in enumerate(sights)
+        ]
         sentences = self.word_norm(torch.cat(vectors))  # [distances × tokens, width]
 
         shape = (len(sights), len(x), heads, -1)

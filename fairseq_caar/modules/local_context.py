@@ -8,8 +8,9 @@ from fairseq_caar.compute.linear import Linear
 from fairseq_caar.compute.shapes import with_spare_rows
 from fairseq_caar.modules.added import Added
 from fairseq_caar.modules.attention import Read, Refine, unrefined
+from fairseq_caar.modules.layout import Blocks
 from fairseq_caar.modules.ragged import Ragged
-from fairseq_caar.modules.sight import Blocks, Sight
+from fairseq_caar.modules.sight import Sight
 
 _HEAD_WIDTH = 16
 

@@ -5,151 +5,66 @@ layers do not know whether they run on whole sentences (`PackedSight`) or on one
 search (the sights in `beams.py`).
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from typing import Any, Literal, Protocol
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from fairseq_caar.compute.attention import attend, needs_no_blocks
+from fairseq_caar.compute.cpu import sentence_attention
 from fairseq_caar.compute.precision import mask_value
 from fairseq_caar.compute.shapes import Block, plan_blocks, with_spare_rows
-from fairseq_caar.modules.ragged import on_device, starts
-
-Blocks = list[Tensor]  # each [sentences, heads, length, width of a head]
+from fairseq_caar.modules.layout import Blocks, Layout
 
 
-class Sight(Protocol):
-    """Keys come as a function, with an `owner` to file them under, so that they can be cached."""
+class Lazy(NamedTuple):
+    """A tensor as a function, with an `owner` to file it under, so that it can be cached."""
 
+    owner: Hashable
+    compute: Callable[[], Tensor]
+
+
+class Sight(ABC):
     @property
+    @abstractmethod
     def masks(self) -> Blocks:
         """To be added to the scores; each broadcasts to [sentences, heads, queries, keys]."""
 
+    @abstractmethod
     def queries(self, x: Tensor, heads: int) -> Blocks: ...
 
+    @abstractmethod
     def keys(self, owner: Hashable, compute: Callable[[], Tensor], heads: int) -> Blocks: ...
 
+    @abstractmethod
     def merge(self, blocks: Blocks, rows: int | None = None) -> Tensor:
         """The inverse of `queries`, which was given so many rows."""
+
+    def biased_masks(self, bias: Lazy | None) -> Blocks:
+        """`masks` plus a value for each key of each sentence in turn, [keys, heads]."""
+        assert bias is None, "only states that are all known beforehand can have a bias"
+        return self.masks
 
     def rounded(self, x: Tensor) -> Tensor:
         """Packed states with spare rows at the end, if that makes their products faster.
 
         Spare rows are neither queries nor keys.
         """
+        return x
+
+    def attend(
+        self, queries: Tensor, keys: Lazy, values: Lazy, heads: int, bias: Lazy | None = None
+    ) -> Tensor:
+        """Attention whose weights nobody needs to see, from packed queries to packed results."""
+        blocks = self.queries(queries, heads), self.keys(*keys, heads), self.keys(*values, heads)
+        return self.merge(list(map(attend, *blocks, self.biased_masks(bias))), len(queries))
 
 
-class MemorySight(Sight, Protocol):
-    """A sight of states that are all known beforehand."""
-
-    def biases(self, owner: Hashable, compute: Callable[[], Tensor]) -> Blocks:
-        """Turn a value for each key of each sentence in turn, [keys, heads], into masks."""
-
-
-class Layout:
-    """Where the tokens of sentences stand in padded blocks.
-
-    Args:
-        lengths: the number of tokens of each sentence.
-        side: whether these are the blocks' `queries` or their `keys`.
-        tokens: the row that each token in turn is read from, if rows are shared or out of order.
-    """
-
-    def __init__(
-        self,
-        lengths: np.ndarray,
-        blocks: list[Block],
-        side: Literal["queries", "keys"],
-        device: torch.device,
-        tokens: np.ndarray | None = None,
-    ) -> None:
-        self.device, self.shared, self.tokens = device, tokens is not None, int(lengths.sum())
-        self.filled: list[np.ndarray] = []
-        self.rows: list[np.ndarray] = []
-        first = starts(lengths)
-        for block in blocks:
-            group, places = np.resize(block.sentences, block.count), np.arange(getattr(block, side))
-            filled = places < lengths[group, None]
-            filled[len(block.sentences) :] = False
-            rows = first[group, None] + places * filled  # padding repeats the first token
-            self.filled.append(filled)
-            self.rows.append(rows if tokens is None else tokens[rows])
-        self._indices: dict[int, tuple[Tensor, Tensor | None]] = {}
-
-    def masks(self, dtype: torch.dtype) -> Blocks:
-        """Masks that hide the padding of these blocks when they are keys."""
-        hidden = (on_device(~filled[:, None, None], self.device) for filled in self.filled)
-        return [mask.to(dtype) * mask_value(dtype) for mask in hidden]
-
-    def _index(self, heads: int) -> tuple[Tensor, Tensor | None]:
-        """For each place in the blocks its (token, head), and for each (token, head) its place."""
-        if heads not in self._indices:
-            each_head = np.arange(heads)[:, None]
-            index = np.concatenate([(r[:, None] * heads + each_head).ravel() for r in self.rows])
-            inverse = None
-            if not self.shared:
-                filled = np.concatenate([f.repeat(heads, 0).ravel() for f in self.filled])
-                places = np.flatnonzero(filled)
-                inverse = np.empty_like(places)
-                inverse[index[places]] = places
-            self._indices[heads] = (
-                on_device(index, self.device),
-                None if inverse is None else on_device(inverse, self.device),
-            )
-        return self._indices[heads]
-
-    def split(self, x: Tensor, heads: int) -> Blocks:
-        index, inverse = self._index(heads)
-        x = x.reshape(len(x) * heads, -1)
-        flat = x.index_select(0, index) if inverse is None else _Pad.apply(x, index, inverse)
-        parts = flat.split([rows.size * heads for rows in self.rows])
-        return [
-            part.view(len(rows), heads, rows.shape[1], -1)
-            for part, rows in zip(parts, self.rows, strict=True)
-        ]
-
-    def merge(self, blocks: Blocks, rows: int | None = None) -> Tensor:
-        heads, width = blocks[0].size(1), blocks[0].size(3)
-        flat = torch.cat([block.reshape(-1, width) for block in blocks])
-        merged = _Unpad.apply(flat, *self._index(heads), (rows or self.tokens) * heads)
-        return merged.view(-1, heads * width)
-
-
-def _gather(x: Tensor, index: Tensor, rows: int) -> Tensor:
-    """`x[index]`, followed by zeros up to so many rows."""
-    out = x.new_empty(rows, x.size(1))
-    torch.index_select(x, 0, index, out=out[: len(index)])
-    out[len(index) :] = 0
-    return out
-
-
-class _Pad(torch.autograd.Function):
-    """A gather whose gradient is a gather too, since padding gets no gradient."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, index: Tensor, inverse: Tensor) -> Tensor:
-        ctx.inverse, ctx.rows = inverse, len(x)
-        return x.index_select(0, index)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _gather(gradient, ctx.inverse, ctx.rows), None, None
-
-
-class _Unpad(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, index: Tensor, inverse: Tensor, rows: int) -> Tensor:
-        ctx.index, ctx.inverse = index, inverse
-        return _gather(x, inverse, rows)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        filled = gradient.new_zeros(len(ctx.index), 1).index_fill_(0, ctx.inverse, 1)
-        return gradient.index_select(0, ctx.index).mul_(filled), None, None, None
-
-
-class PackedSight:
+class PackedSight(Sight):
     """Each sentence's tokens see a list of keys, in blocks of sentences of like size.
 
     Args:
@@ -167,29 +82,57 @@ class PackedSight:
         key_tokens: np.ndarray | None = None,
         causal: bool = False,
     ) -> None:
-        device = like.device
-        blocks = plan_blocks(query_lengths, key_lengths, device)
-        self._queries = Layout(query_lengths, blocks, "queries", device)
-        same = key_lengths is query_lengths
-        self._listed = self._queries if same else Layout(key_lengths, blocks, "keys", device)
-        self._keys = self._listed
-        if key_tokens is not None:
-            self._keys = Layout(key_lengths, blocks, "keys", device, key_tokens)
-        self.masks = self._keys.masks(like.dtype)
-        if causal:  # which hides the padding from every real token too
-            sizes = [mask.size(-1) for mask in self.masks]
-            self.masks = [
-                like.new_full((1, 1, n, n), mask_value(like.dtype)).triu(1) for n in sizes
-            ]
+        self._lengths, self._key_tokens = (query_lengths, key_lengths), key_tokens
+        self._device, self._dtype, self._causal = like.device, like.dtype, causal
+
+    @cached_property
+    def _lists(self) -> sentence_attention.Lists:
+        queries, keys = (np.append(0, lengths.cumsum()) for lengths in self._lengths)
+        shared = self._key_tokens is not None
+        rows = np.arange(keys[-1]) if self._key_tokens is None else self._key_tokens
+        return sentence_attention.Lists(queries, keys, rows, shared, self._causal)
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return plan_blocks(*self._lengths, self._device)
+
+    @cached_property
+    def _queries(self) -> Layout:
+        return Layout(self._lengths[0], self._blocks, "queries", self._device)
+
+    @cached_property
+    def _listed(self) -> Layout:
+        if self._lengths[1] is self._lengths[0]:
+            return self._queries
+        return Layout(self._lengths[1], self._blocks, "keys", self._device)
+
+    @cached_property
+    def _keys(self) -> Layout:
+        if self._key_tokens is None:
+            return self._listed
+        return Layout(self._lengths[1], self._blocks, "keys", self._device, self._key_tokens)
+
+    @cached_property
+    def masks(self) -> Blocks:
+        if not self._causal:
+            return self._keys.masks(self._dtype)
+        # A causal mask hides the padding from every real token too.
+        hidden = torch.full((), mask_value(self._dtype), dtype=self._dtype, device=self._device)
+        return [hidden.expand(1, 1, block.keys, block.keys).triu(1) for block in self._blocks]
+
+    def _computed(self, keys: Lazy) -> Tensor:
+        return keys.compute()
 
     def queries(self, x: Tensor, heads: int) -> Blocks:
         return self._queries.split(x, heads)
 
     def keys(self, owner: Hashable, compute: Callable[[], Tensor], heads: int) -> Blocks:
-        return self._keys.split(compute(), heads)
+        return self._keys.split(self._computed(Lazy(owner, compute)), heads)
 
-    def biases(self, owner: Hashable, compute: Callable[[], Tensor]) -> Blocks:
-        values = compute()
+    def biased_masks(self, bias: Lazy | None) -> Blocks:
+        if bias is None:
+            return self.masks
+        values = bias.compute()
         blocks = self._listed.split(values, values.size(1))
         return [mask + block.mT for mask, block in zip(self.masks, blocks, strict=True)]
 
@@ -198,3 +141,11 @@ class PackedSight:
 
     def rounded(self, x: Tensor) -> Tensor:
         return with_spare_rows(x)
+
+    def attend(
+        self, queries: Tensor, keys: Lazy, values: Lazy, heads: int, bias: Lazy | None = None
+    ) -> Tensor:
+        if not needs_no_blocks(queries, heads):
+            return super().attend(queries, keys, values, heads, bias)
+        given = self._computed(keys), self._computed(values), bias.compute() if bias else None
+        return sentence_attention.attend(queries, *given, self._lists, heads)

@@ -1,6 +1,6 @@
 """The Transformer's layer stacks. Parameters have the names and shapes of stock fairseq's."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import torch.nn.functional as F
@@ -10,7 +10,7 @@ from fairseq_caar.compute.elementwise import Dropout, LayerNorm
 from fairseq_caar.compute.linear import Linear
 from fairseq_caar.modules.attention import Attention, AttentionMap, Refine
 from fairseq_caar.modules.embedding import LearnedPositions, SinusoidalPositions, TokenEmbedding
-from fairseq_caar.modules.sight import Blocks, Sight
+from fairseq_caar.modules.sight import Sight
 
 ACTIVATIONS = {"relu": F.relu_, "gelu": F.gelu}
 
@@ -70,12 +70,12 @@ class Layer(nn.Module):
         memory: Tensor | None = None,
         refine: Refine | None = None,
         keep_map: bool = False,
-        masks: Blocks | None = None,
+        bias: Callable[[], Tensor] | None = None,
     ) -> tuple[Tensor, AttentionMap | None]:
         """One attention sublayer with its residual; self-attention if there is no `memory`."""
         y = norm(x) if self.pre_norm else x
         y, attention_map = attention(
-            y, y if memory is None else memory, sight, masks, refine, keep_map
+            y, y if memory is None else memory, sight, bias, refine, keep_map
         )
         x = self.dropout(y, x)
         return x if self.pre_norm else norm(x), attention_map

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from fairseq.search import BeamSearch
 from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks import FairseqTask
 
@@ -12,7 +11,6 @@ from fairseq_caar.compute.process import search_batch_tokens
 from fairseq_caar.decoding.ensemble import StepEnsemble
 from fairseq_caar.decoding.generator import DocumentGenerator, DocumentScorer
 from fairseq_caar.decoding.schedule import BatchLimits
-from fairseq_caar.decoding.search import BlockBeamSearch
 from fairseq_caar.models.base import DocumentModel
 
 
@@ -27,8 +25,6 @@ def build_generator(
         return DocumentScorer(models, alignment)
     ensemble = StepEnsemble(models)
     search = FairseqTask.build_generator(task, ensemble, args, SequenceGenerator, **kwargs)
-    if type(search.search) is BeamSearch:
-        search.search = BlockBeamSearch(task.target_dictionary)
     max_tokens, max_sentences = task.cfg.max_tokens_valid, task.cfg.batch_size_valid
     if not max_tokens:
         max_tokens = math.inf if max_sentences else search_batch_tokens(models[0].device)
