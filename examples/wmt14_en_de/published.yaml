@@ -17,10 +17,10 @@ systems:
   ct: {flags: --arch transformer_ct}
   dca: {flags: --arch transformer_dca}
   # Without refinement the gate mixes two equal vectors, so no_module is that ablation too.
-  no_module: {flags: --no-caar}
-  no_phrase_context: {flags: --no-phrase-context}
-  no_gate: {flags: --no-gate}
-  no_context_encoder: {flags: --no-context-encoder}
+  no_module: {like: caar, flags: --no-caar}
+  no_phrase_context: {like: caar, flags: --no-phrase-context}
+  no_gate: {like: caar, flags: --no-gate}
+  no_context_encoder: {like: caar, flags: --no-context-encoder}
 
 tables:
   Baselines: [transformer, rnnsearch, ct, dca, lstm_caar, caar]

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairseq_caar.corpus.strict_yaml import YamlFile
 from fairseq_caar.errors import InputError
-from fairseq_caar.experiments.flags import Flags, parse_flags
+from fairseq_caar.experiments.flags import Flags, limit_of, parse_flags
 from fairseq_caar.experiments.schema import ConfigFile, Dimension, SystemEntry
 from fairseq_caar.metrics.catalogue import METRICS
 
@@ -79,7 +79,7 @@ class Experiment:
                 raise InputError("has no data folder; add data: to it or to the top of the file")
             if system.is_trained and not system.data.is_dir():  # type: ignore[union-attr]
                 raise InputError(f"{system.data} is not a folder; make it with `caar prepare`")
-            if system.is_trained and not system.flags.keys() & _STOPS:
+            if system.is_trained and not any(limit_of(system.flags, flag) for flag in _STOPS):
                 raise InputError(f"would train for ever; add one of {', '.join(_STOPS)} to flags")
             if system.model and not system.model.is_file():
                 raise InputError(f"{system.model} is not a file; give a checkpoint")

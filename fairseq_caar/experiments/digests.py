@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fairseq_caar.corpus.folder import DataFolder
+from fairseq_caar.corpus.folder import MANIFEST, DataFolder
 
 _BLOCK = 1 << 20
 
@@ -47,8 +47,12 @@ def prefix_digest(prefix: Path) -> str:
 
 def data_digest(path: Path, splits: Iterable[str]) -> str:
     """Of a data folder's vocabulary and of these splits. Other splits may come and go."""
-    folder = DataFolder(path)
-    parts: dict[str, Any] = {"": folder.vocabulary().to_dict()}
-    for split in splits:
-        parts[split] = prefix_digest(path / split), folder.signals(split, domains=False).to_dict()
-    return digest(parts)
+    vocabulary = DataFolder(path).vocabulary()
+    if (path / MANIFEST).exists():  # as it is stored, which a later version does not change
+        manifest = json.loads((path / MANIFEST).read_bytes())
+    else:
+        manifest = {"text": vocabulary.text and vocabulary.text.to_dict()}
+    signals = manifest.get("signals", {})
+    contents = {split: (prefix_digest(path / split), signals.get(split)) for split in splits}
+    symbols = list(vocabulary.source_symbols), list(vocabulary.target_symbols)
+    return digest([symbols, manifest["text"], contents])

@@ -64,5 +64,11 @@ def to_arguments(flags: Flags) -> list[str]:
     return [word for name, values in flags.items() for word in (name, *values)]
 
 
+def limit_of(flags: Flags, name: str) -> str:
+    """The value of a flag such as `--max-update`; empty if fairseq would read it as no limit."""
+    value = value_of(flags, name)
+    return "" if value in ("0", "-1") else value
+
+
 def value_of(flags: Flags, name: str, default: str = "") -> str:
     return " ".join(flags.get(name, ())) or default

@@ -58,7 +58,7 @@ class _Subject:
             "translations": translations,
             "sources": [pair.source for pair in pairs],
             "seconds": seconds,
-            "device": f"CPU, {torch.get_num_threads()} threads" if on_cpu else "GPU",
+            "device": f"CPU × {torch.get_num_threads()}" if on_cpu else "GPU",
             "parameters": sum(parameter.numel() for parameter in model.parameters()),
         }
 

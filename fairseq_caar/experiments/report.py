@@ -10,7 +10,7 @@ from typing import Any
 from fairseq_caar.corpus.prose_files import write_text
 from fairseq_caar.errors import InputError
 from fairseq_caar.experiments import markdown
-from fairseq_caar.experiments.estimates import Figure
+from fairseq_caar.experiments.estimates import Bounds, Figure
 from fairseq_caar.experiments.measurements import CONTRAST, CXMI, TRANSLATION
 from fairseq_caar.experiments.results import Difference, Report, ScoreTable
 from fairseq_caar.experiments.workspace import write_json
@@ -22,11 +22,11 @@ logger = logging.getLogger(__name__)
 
 _TITLES = {TRANSLATION: "translation", CXMI: "use of context", CONTRAST: "contrastive accuracy"}
 _LEGEND = (
-    "A score is the mean over the system's seeds, followed by its 95% bootstrap interval. p is "
-    "that of the paired bootstrap against the table's first system, and * marks "
-    f"p < {SIGNIFICANCE_LEVEL}. Both cover the choice of test sentences, and not the chance in "
-    "training: for that, see the scores by seed. P-values are not corrected for the number of "
-    "comparisons."
+    "A score is the mean over the system's seeds, followed by its 95% bootstrap interval. Δ is the "
+    "difference from the table's baseline, p is that of the two-sided paired bootstrap, and "
+    f"* marks p < {SIGNIFICANCE_LEVEL}. These cover the choice of test sentences, and not the "
+    "chance in training. For that, the scores by seed have a p of their own, from Welch's t-test, "
+    "where both systems have several. No p is corrected for the number of comparisons."
 )
 _MISSING = "–"
 
@@ -53,7 +53,8 @@ def score_tables(report: Report) -> Iterator[tuple[str, Table]]:
     """Each table of scores, and a title for it."""
     for title, tables in report.tables.items():
         for scores in tables:
-            yield f"{title}: {scores.set}, {_TITLES[scores.kind]}", _score_table(scores)
+            table = _score_table(scores, report.systems[title][0])
+            yield f"{title}: {scores.set}, {_TITLES[scores.kind]}", table
 
 
 def _blocks(report: Report, picture: Path) -> Iterator[str]:
@@ -84,32 +85,49 @@ def _blocks(report: Report, picture: Path) -> Iterator[str]:
             yield markdown.code(run["command"])
 
 
-def _score_table(scores: ScoreTable) -> Table:
-    first = scores.columns[0]
+def _score_table(scores: ScoreTable, baseline: str) -> Table:
+    """The first column of figures is the main one, and is given in more detail."""
+    main, *others = scores.columns
     rows = []
     for system, figures in scores.rows.items():
-        cells = [_cell(figures.get(column.key), column.decimals) for column in scores.columns]
-        seeds = figures[first.key].seeds.values()
-        rows.append([system, *cells, ", ".join(_number(one, first.decimals) for one in seeds)])
+        figure, decimals = figures[main.key], main.decimals
+        difference = _with_interval(figure.difference, figure.difference_interval, decimals)
+        seeds = ", ".join(_number(value, decimals) for value in figure.seeds.values())
+        rows.append(
+            [
+                system,
+                _with_interval(figure.value, figure.interval, decimals),
+                difference + _significance(figure.p_value),
+                seeds + _significance(figure.seeds_p_value),
+                *(_cell(figures.get(column.key), column.decimals) for column in others),
+            ]
+        )
     labels = [column.label + " ↓" * column.lower_is_better for column in scores.columns]
     notes = [f"{column.label}: {column.signature}" for column in scores.columns]
-    notes.append(f"p: against {rows[0][0]}; {scores.bootstrap}")
-    return Table(["System", *labels, f"{first.label} by seed"], rows, notes)
+    if baseline in scores.rows:
+        notes.append(f"Δ and p: against {baseline}, two-sided; {scores.bootstrap}")
+    else:
+        notes.append(f"Nothing is tested, as the baseline, {baseline}, has no such result")
+    return Table(["System", labels[0], "Δ", "By seed", *labels[1:]], rows, notes)
 
 
 def _number(value: float | None, decimals: int) -> str:
     return _MISSING if value is None else f"{value:,.{decimals}f}"
 
 
+def _with_interval(value: float | None, interval: Bounds | None, decimals: int) -> str:
+    bounds = " to ".join(_number(bound, decimals) for bound in interval or ())
+    return _number(value, decimals) + (f" ({bounds})" if bounds else "")
+
+
+def _significance(p_value: float | None) -> str:
+    return "" if p_value is None else f"; p = {p_value:.3f}" + "*" * (p_value < SIGNIFICANCE_LEVEL)
+
+
 def _cell(figure: Figure | None, decimals: int) -> str:
     if figure is None:
         return _MISSING
-    text = _number(figure.value, decimals)
-    if figure.interval:
-        text += " ({} to {})".format(*(_number(bound, decimals) for bound in figure.interval))
-    if figure.p_value is not None:
-        text += f", p = {figure.p_value:.3f}" + "*" * (figure.p_value < SIGNIFICANCE_LEVEL)
-    return text
+    return _with_interval(figure.value, figure.interval, decimals) + _significance(figure.p_value)
 
 
 def _has_model(runs: Sequence[dict[str, Any]]) -> bool:
@@ -130,7 +148,7 @@ def _differences(report: Report) -> Iterator[str]:
     for title, tables in report.tables.items():
         for scores in (scores for scores in tables if scores.differences):
             yield f"## {markdown.escape(f'{title}: {scores.set}')}, where the systems differ most"
-            yield "The baseline, the best and the worst by sentence chrF, each with its first seed."
+            yield "The first system, the best and the worst by chrF, each with its first seed."
             yield from map(_difference, scores.differences)
 
 

@@ -59,7 +59,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class ScoreTable:
-    """One kind of measurement on one set. `rows[system][column.key]`; the first is the baseline."""
+    """One kind of measurement on one set. Its figures are `rows[system][column.key]`."""
 
     kind: str
     set: str
@@ -73,6 +73,7 @@ class ScoreTable:
 class Report:
     """
     Attributes:
+        systems: those of each table. The first is its baseline.
         runs: by system, the facts of each of its runs.
         unfinished: the reason, by run.
     """
@@ -100,9 +101,9 @@ def build_report(comparison: Comparison) -> Report:
         for title, systems in comparison.tables.items():
             if present := [system for system in systems if system in results]:
                 tables[title].append(
-                    translations.table(present)
+                    translations.table(present, systems[0])
                     if translations
-                    else _condition_table(kind, name, {s: results[s] for s in present})
+                    else _condition_table(kind, name, {s: results[s] for s in present}, systems[0])
                 )
     return Report(
         str(comparison.experiment.file.path),
@@ -139,7 +140,7 @@ class _Translations:
         texts = [text for each in (self.test.references, *self.texts.values()) for text in each]
         return {metric.column.key: metric for metric in build_metrics(settings, texts, 1)}
 
-    def table(self, systems: Sequence[str]) -> ScoreTable:
+    def table(self, systems: Sequence[str], baseline: str) -> ScoreTable:
         metrics = [self.metrics[key] for key in dict.fromkeys(self.settings.metrics)]
         bootstrap = Bootstrap(whole_documents=self.config.resample_documents)
         rows: dict[str, dict[str, Figure]] = {system: {} for system in systems}
@@ -148,7 +149,9 @@ class _Translations:
             if bootstrap.whole_documents and not metric.whole_documents:
                 starts = [span.start for span in self.spans]
                 counted = _each(counted, lambda rows, at=starts: np.add.reduceat(rows, at))
-            for system, figure in mean_over_seeds(counted, metric.score, bootstrap).items():
+            for system, figure in mean_over_seeds(
+                counted, metric.score, bootstrap, baseline
+            ).items():
                 rows[system][metric.column.key] = figure
         columns = [metric.column for metric in metrics]
         differences = self._differences(systems) if self.config.examples and systems[1:] else []
@@ -170,7 +173,7 @@ class _Translations:
         return self._counted[metric.column.key]
 
     def _differences(self, systems: Sequence[str]) -> list[Difference]:
-        """Where chrF spreads most: the baseline's translation, the best and the worst."""
+        """Where chrF spreads most: the first system's translation, the best and the worst."""
         chrf, references = self.metrics["chrf"], self.test.references
         firsts = [next(iter(self._count(chrf)[system].items())) for system in systems]
         scores = np.array([[chrf.score(row) for row in rows] for _, rows in firsts])
@@ -186,7 +189,7 @@ class _Translations:
                 references[row],
                 {
                     systems[n]: (float(scores[n, row]), self.texts[systems[n], firsts[n][0]][row])
-                    for n in (0, scores[:, row].argmax(), scores[:, row].argmin())
+                    for n in (0, int(scores[:, row].argmax()), int(scores[:, row].argmin()))
                 },
             )
             for row in order[: self.config.examples]
@@ -200,7 +203,7 @@ def _each(systems: Mapping[str, Mapping[int, Any]], change: Callable[..., Any]) 
     }
 
 
-def _condition_table(kind: str, name: str, results: Results) -> ScoreTable:
+def _condition_table(kind: str, name: str, results: Results, baseline: str) -> ScoreTable:
     """Means of what was summed by document with the true context, none and a wrong one."""
     columns = []
     rows: dict[str, dict[str, Figure]] = {system: {} for system in results}
@@ -214,10 +217,9 @@ def _condition_table(kind: str, name: str, results: Results) -> ScoreTable:
             continue
         columns.append(column)
         counted = _each(able, lambda result, weights=weights: _weighted(result, weights))
-        for system, figure in mean_over_seeds(counted, mean_of, _BY_DOCUMENT).items():
-            rows[system][column.key] = (
-                figure if column.key in _TESTED else replace(figure, p_value=None)
-            )
+        against = baseline if column.key in _TESTED else None
+        for system, figure in mean_over_seeds(counted, mean_of, _BY_DOCUMENT, against).items():
+            rows[system][column.key] = figure
     return ScoreTable(kind, name, columns, _BY_DOCUMENT.signature, rows)
 
 

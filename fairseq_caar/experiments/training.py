@@ -9,7 +9,7 @@ from fairseq_caar.corpus.prose_files import write_text
 from fairseq_caar.experiments.commands import train_command
 from fairseq_caar.experiments.config import System
 from fairseq_caar.experiments.digests import data_digest, digest, file_digest, prefix_digest, stamp
-from fairseq_caar.experiments.flags import Flags, to_arguments, value_of
+from fairseq_caar.experiments.flags import Flags, limit_of, to_arguments, value_of
 from fairseq_caar.experiments.scheduling import Job, Steps
 from fairseq_caar.experiments.training_log import TrainingLog
 from fairseq_caar.experiments.workspace import Unfinished, Workspace, read_json, write_json
@@ -102,7 +102,7 @@ def _validation_splits(system: System) -> list[str]:
 
 
 def _flags(system: System, seed: int, start: Model | None) -> Flags:
-    flags = _DEFAULTS | ({} if "--patience" in system.flags else _SAVING) | system.flags
+    flags = _DEFAULTS | ({} if limit_of(system.flags, "--patience") else _SAVING) | system.flags
     if not flags.keys() & _KEEPING:
         flags |= {"--no-epoch-checkpoints": (), "--keep-interval-updates": ("1",)}
     decays = value_of(flags, "--lr-scheduler") == "polynomial_decay"
@@ -113,10 +113,10 @@ def _flags(system: System, seed: int, start: Model | None) -> Flags:
 
 
 def _last_update(system: System, flags: Flags) -> str:
-    if updates := value_of(flags, "--max-update"):
+    if updates := limit_of(flags, "--max-update"):
         return updates
     names = ("--max-tokens", "--max-epoch", "--distributed-world-size", "--update-freq")
-    values = [value_of({"--update-freq": ("1",)} | flags, name) for name in names]
+    values = [limit_of({"--update-freq": ("1",)} | flags, name) for name in names]
     if not all(map(str.isdecimal, values)) or flags.keys() & {"--batch-size", "--marks"}:
         raise Unfinished("its updates cannot be counted beforehand; give --total-num-update")
     from fairseq_caar.experiments.updates import count_updates  # which needs torch
