@@ -34,7 +34,7 @@ setup(
         "numpy>=1.26",
         "openpyxl>=3.1",
         "pooch>=1.8",
-        "pydantic>=2.7,<3",
+        "pydantic>=2.9,<3",
         "PyYAML>=6.0",
         "regex",
         "sacrebleu>=2.4,<3",
