@@ -12,7 +12,7 @@ EXTRAS = {
 }
 TEST = [
     *(package for packages in EXTRAS.values() for package in packages),
-    *("psutil", "pytest", "pytest-xdist", "statsmodels"),
+    *("markdown-it-py", "packaging", "psutil", "pytest", "pytest-xdist", "statsmodels"),
 ]
 
 setup(
@@ -30,7 +30,7 @@ setup(
         "joblib>=1.4",
         "llvmlite",
         "lxml>=5.0",
-        "numba>=0.68",
+        "numba>=0.61",
         "numpy>=1.26",
         "openpyxl>=3.1",
         "pooch>=1.8",
@@ -47,6 +47,7 @@ setup(
     ],
     extras_require={
         **EXTRAS,
+        "benchmark": ["ctranslate2", "psutil"],
         "test": TEST,
         "dev": [*TEST, "mypy", "ruff", "types-PyYAML", "types-tabulate"],
     },
