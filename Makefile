@@ -5,13 +5,15 @@ PIP = $(VENV)/bin/pip install --constraint constraints.txt
 # The tests' models are tiny, so one thread for each of several processes is fastest.
 PYTEST = OMP_NUM_THREADS=1 $(VENV)/bin/pytest
 
-.PHONY: install demo test test-cuda lint benchmark
+.PHONY: install demo test test-cuda matrix lint options benchmark
 
 install: $(VENV)/.installed
 
 # fairseq compiles against the torch that is there, rather than downloading a second one. Its
 # source archive lacks the CUDA files, so CUDA_HOME must be unset.
 $(VENV)/.installed: setup.py constraints.txt
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit( \
+	'make needs Python 3.11 or later: add PYTHON=python3.11, or see docs/installation.md')"
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) --upgrade pip setuptools wheel
 	$(PIP) torch numpy Cython
@@ -35,6 +37,12 @@ test-cuda: $(VENV)/.dev
 	$(VENV)/bin/python -c "import torch; assert torch.cuda.is_available(), 'there is no GPU here'"
 	$(PYTEST) -m cuda
 
+matrix:
+	scripts/matrix.sh
+
+options: install
+	$(VENV)/bin/python scripts/options.py
+
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
@@ -42,4 +50,5 @@ lint: $(VENV)/.dev
 
 # make benchmark DATA=folder from `caar prepare --align`
 benchmark: install
+	$(PIP) --no-build-isolation --editable ".[benchmark]"
 	$(VENV)/bin/python benchmarks/speed.py $(DATA)
