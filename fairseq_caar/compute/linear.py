@@ -1,6 +1,7 @@
 """Linear layers that work in the type of their input."""
 
-from collections.abc import Callable
+import platform
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -73,31 +74,54 @@ class Linear(nn.Linear):
     """`nn.Linear` that casts and lays out its weights once for a whole stretch of inference."""
 
     int8 = False
-    _frozen: tuple[tuple, Product] | None = None
+
+    def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
+        super().__init__(in_features, out_features, bias)
+        self._frozen: dict[int, tuple[tuple, Product]] = {}
 
     def forward(self, input: Tensor) -> Tensor:
         if self.training or torch.is_grad_enabled():
             return linear(input, self.weight, self.bias)
+        return self._product(input.dtype, self)(input)
+
+    def together_with(self, x: Tensor, *others: "Linear") -> Sequence[Tensor]:
+        """The outputs of this layer and of others like it; in inference, from one product."""
+        if self.training or torch.is_grad_enabled():
+            return [layer(x) for layer in (self, *others)]
+        return self._product(x.dtype, self, *others)(x).chunk(1 + len(others), 1)
+
+    def _product(self, dtype: torch.dtype, *layers: "Linear") -> Product:
         weight = self.weight
-        key = (input.dtype, self.int8, weight.data_ptr(), weight._version)
-        if self._frozen is None or self._frozen[0] != key:
-            self._frozen = key, _freeze(weight, self.bias, input.dtype, self.int8)
-        return self._frozen[1](input)
+        key = (dtype, self.int8, weight.data_ptr(), weight._version)
+        known, frozen = self._frozen.get(len(layers), (None, None))
+        if frozen is None or known != key:
+            weight = torch.cat([layer.weight for layer in layers]) if layers[1:] else weight
+            bias = None if self.bias is None else torch.cat([layer.bias for layer in layers])
+            frozen = freeze(weight, bias, dtype, self.int8)
+            self._frozen[len(layers)] = key, frozen
+        return frozen
 
     def train(self, mode: bool = True) -> "Linear":
-        # Optimizers write through `.data`, which no version counter sees.
-        if mode and self._frozen is not None:
-            self._frozen = None
+        if mode:  # optimizers write through `.data`, which no version counter sees
+            self._frozen.clear()
         return super().train(mode)
 
 
-def _freeze(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, int8: bool) -> Product:
+def bound(weight: Tensor, bias: Tensor, dtype: torch.dtype, int8: bool = False) -> Product:
+    """`linear` with these parameters, for all the calls of one pass."""
+    if torch.is_grad_enabled():
+        return partial(linear, weight=weight.to(dtype), bias=bias.to(dtype))
+    return freeze(weight.contiguous(), bias, dtype, int8)
+
+
+def freeze(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, int8: bool = False) -> Product:
+    """`linear` with these parameters, for many calls without gradients."""
     if int8 and min(weight.shape) >= LANES:
-        quantized = Int8Product(weight, bias)
+        quantized = Int8Product(weight, bias, _TYPICAL_ROWS)
         return lambda x: (
             quantized(x) if x.dim() == 2 else quantized(x.flatten(0, -2)).unflatten(0, x.shape[:-1])
         )
-    weight, bias = _cast(weight, bias, dtype)
+    weight, bias = _cast(weight.detach(), None if bias is None else bias.detach(), dtype)
     if not (weight.is_cpu and _onednn_supports(dtype)):
         return partial(F.linear, weight=weight, bias=bias)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
@@ -107,7 +131,7 @@ def _freeze(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, int8: bool)
 
 @cache
 def _onednn_supports(dtype: torch.dtype) -> bool:
-    if not torch.backends.mkldnn.is_available():
+    if not torch.backends.mkldnn.is_available() or platform.machine() not in ("x86_64", "AMD64"):
         return False
     if dtype == torch.bfloat16:
         return torch.ops.mkldnn._is_mkldnn_bf16_supported()

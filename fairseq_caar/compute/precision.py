@@ -4,12 +4,15 @@ Weights stay as fairseq keeps them. The embeddings emit the compute type, and ev
 the type of its input, so no autocast region is needed.
 """
 
+from functools import cache
+
 import torch
 from torch import Tensor
 
 COMPUTE_DTYPES = ("auto", "fp32", "bf16", "int8")
 
 
+@cache
 def has_native_bf16(device: torch.device) -> bool:
     """Whether bf16 products are faster than fp32 here, rather than emulated."""
     if device.type == "cuda":
@@ -26,6 +29,7 @@ def activation_dtype(compute_dtype: str, weight: Tensor) -> torch.dtype:
     return torch.float32
 
 
+@cache
 def mask_value(dtype: torch.dtype) -> float:
     """An attention logit that gets zero weight, with room to add a bias without overflow."""
     return torch.finfo(dtype).min / 2

@@ -54,12 +54,14 @@ class DocumentScorer:
         """The hypotheses of each sentence, best first. Documents stand in order, unbroken."""
         batch = batch.to(self.models[0].device)
         results: dict[int, list[Hypothesis]] = {}
+        done = np.zeros(len(batch), bool)
         for rows in self._rounds(batch):
             for piece in batch.select(rows).pieces(_PIECE_TOKENS):
                 for model, memory in self.members:
                     model.encode(Pass(piece, memory))
             results.update(self._decode(batch, rows, prefixes, constraints))
-            self._forget(batch, np.append(rows, len(batch) - 1))
+            done[rows] = True
+            self._forget(batch, done)
         with torch.inference_mode(False):
             return [[_editable(found) for found in results[row]] for row in range(len(batch))]
 
@@ -78,8 +80,9 @@ class DocumentScorer:
             scored += [[one] for one in found]
         return zip(rows.tolist(), scored, strict=True)
 
-    def _forget(self, batch: Batch, rows: np.ndarray) -> None:
-        """Keep only what the sentences after these may see."""
+    def _forget(self, batch: Batch, done: np.ndarray) -> None:
+        """Keep only what the sentences still to come may see, those of the next call included."""
+        rows = np.append(np.flatnonzero(~done & np.append(True, done[:-1])), len(batch) - 1)
         for model, memory in self.members:
             memory.keep_only(batch.within_reach(model.context_size)[rows].ravel())
 
@@ -118,6 +121,11 @@ class DocumentGenerator(DocumentScorer):
         self._target_context = not self._whole_windows and any(
             model.target_context_size for model in models
         )
+        if self._target_context and any(model.reads_paragraphs for model in models):
+            raise InputError(
+                "a model that reads whole paragraphs cannot join an ensemble with target context; "
+                "add --context-side source"
+            )
 
     def generate(
         self, batch: Batch, prefixes: Tensor | None = None, constraints: Tensor | None = None

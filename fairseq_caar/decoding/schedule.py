@@ -5,8 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairseq_caar.data.batch import Batch, cut_by_budget, positions_in_runs
+from fairseq_caar.data.batch import Batch, cut_by_budget
 from fairseq_caar.data.batching import CHUNK_TOKENS
+
+_FEW_DOCUMENTS = 32
+_URGENCY = 4
+_ROUND_COST = 4  # in steps
 
 
 @dataclass(frozen=True)
@@ -21,15 +25,32 @@ def rounds(batch: Batch, target_context: bool) -> Iterator[np.ndarray]:
     """Rows that need nothing from later rounds, so that they can be searched in any order.
 
     With source context that is any stretch of the text. With target context a sentence must wait
-    for the one before it, so a round holds the next sentence of every document.
+    for the one before it, so a round holds the next sentence of several documents.
     """
     if target_context:
-        depth = positions_in_runs(batch.positions == 0)
-        order = np.argsort(depth, kind="stable")
-        yield from np.split(order, np.cumsum(np.bincount(depth))[:-1])
+        yield from _side_by_side(batch)
     else:
         bounds = cut_by_budget(batch.source.lengths, 2 * CHUNK_TOKENS, may_begin=batch.may_begin)
         yield from map(np.arange, bounds, bounds[1:])
+
+
+def _side_by_side(batch: Batch) -> Iterator[np.ndarray]:
+    """A round takes as many steps as its longest sentence, and few documents cannot fill a batch.
+
+    So a long sentence waits for other long ones, unless its document has the most text left.
+    """
+    lengths = batch.source.lengths
+    heads = np.union1d(0, np.flatnonzero(batch.positions == 0))
+    ends, before = np.append(heads[1:], len(batch)), np.append(0, lengths.cumsum(dtype=float))
+    while len(heads):
+        sizes, longest = lengths[heads], np.inf
+        if len(heads) <= _FEW_DOCUMENTS:
+            worth = sizes * (before[ends] - before[heads]) ** _URGENCY
+            worth_by_limit = (sizes <= sizes[:, None]) @ worth
+            longest = sizes[np.argmax(worth_by_limit / (sizes + _ROUND_COST))]
+        yield heads[sizes <= longest]
+        heads = heads + (sizes <= longest)
+        heads, ends = heads[heads < ends], ends[heads < ends]
 
 
 def by_length(rows: np.ndarray, lengths: np.ndarray, limits: BatchLimits) -> Iterator[np.ndarray]:

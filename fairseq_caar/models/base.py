@@ -49,6 +49,8 @@ class DocumentModel(BaseFairseqModel):
         backbone: the kind of stock model that it extends, and can be warm-started from.
         method: architectures that differ only in size share this name.
         defaults: its option values, where they differ from the options' own.
+        sides: the values of `--context-side` that it can be trained with.
+        copies: for `--warm-start`, prefixes of new weights, and of those that they start from.
 
     Attributes:
         context_size, context_side: as set for this run; `cfg` has those of training.
@@ -60,6 +62,8 @@ class DocumentModel(BaseFairseqModel):
     backbone: ClassVar[str]
     method: ClassVar[str]
     defaults: ClassVar[Mapping[str, Any]]
+    sides: ClassVar[tuple[str, ...]] = CONTEXT_SIDES
+    copies: ClassVar[Mapping[str, str]] = {}
     aligned_by_default = False
     reads_paragraphs = False
     translates_windows = False
@@ -69,6 +73,10 @@ class DocumentModel(BaseFairseqModel):
         self.cfg = cfg
         self.context_size: int = cfg.context_size
         self.context_side: str = cfg.context_side
+        if cfg.context_side not in self.sides:
+            raise InputError(
+                f"{cfg._name} takes only --context-side {self.sides[0]}; leave the flag out"
+            )
         if cfg.share_all_embeddings and (
             source.symbols != target.symbols or cfg.encoder_embed_dim != cfg.decoder_embed_dim
         ):

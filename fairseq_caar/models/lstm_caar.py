@@ -6,7 +6,6 @@ from typing import Optional
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from fairseq.data import Dictionary
 from fairseq.models import register_model
 from omegaconf import DictConfig
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 
 from fairseq_caar.compute.attention import attention_scores, weighted_sum
 from fairseq_caar.compute.linear import Linear
-from fairseq_caar.compute.recurrence import StepProduct
+from fairseq_caar.compute.recurrence import step_attention
 from fairseq_caar.compute.shapes import one_block
 from fairseq_caar.errors import InputError
 from fairseq_caar.models.caar import CAAR_DEFAULTS, CaarConfig, CaarModel, Widths, relevance_kind
@@ -100,7 +99,7 @@ class LstmCaar(CaarModel):
             return read(scores.softmax(-1)).flatten(0, 2), scores
         caar = self.refined_layers()[0]
         projection = run.once(caar, lambda: caar.state_projection(hidden.dtype))
-        state = F.linear(hidden, *projection).view(*scores.shape[:3], -1)
+        state = projection(hidden).view(*scores.shape[:3], -1)
         context, scores = caar(state, terms, scores, read)
         return context.flatten(0, 2), scores
 
@@ -111,7 +110,7 @@ class LstmCaar(CaarModel):
         layout = Layout(source.lengths, block, "keys", self.device, tokens)  # spare rows share them
         states, mask = layout.split(source.values, 1)[0], layout.masks(source.values.dtype)[0]
         terms = layout.split(run.recall(relevance_kind(0)).values, 1)[0] if self.caar else None
-        score, read, all_scores = StepProduct(states.mT.contiguous()), StepProduct(states), []
+        (score, read), all_scores = step_attention(states), []
 
         def attend(hidden: Tensor, query: Tensor) -> Tensor:
             count = len(hidden)

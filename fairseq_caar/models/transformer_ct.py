@@ -4,15 +4,12 @@ Our reading: on top of the encoder, each token attends to the vectors of its own
 earlier ones. The words of earlier sentences reach it in no other way.
 """
 
-from dataclasses import dataclass
-
 from fairseq.models import register_model
 from omegaconf import DictConfig
 from torch import Tensor, nn
 
 from fairseq_caar.compute.elementwise import Dropout
 from fairseq_caar.corpus.signals import VECTORS, Signals
-from fairseq_caar.errors import InputError
 from fairseq_caar.models.passes import ENCODED, Pass
 from fairseq_caar.models.signals import SignalModel, annotation
 from fairseq_caar.models.transformer import Transformer, TransformerOptions
@@ -20,11 +17,6 @@ from fairseq_caar.modules.context import ContextLayer
 from fairseq_caar.modules.ragged import Ragged
 from fairseq_caar.modules.sight import PackedSight
 from fairseq_caar.modules.signals import unit_scale
-
-
-@dataclass
-class TransformerCtConfig(TransformerOptions):
-    pass
 
 
 class VectorContext(ContextLayer):
@@ -40,10 +32,11 @@ class VectorContext(ContextLayer):
         return Ragged.one_each(self.norm(self.projection(vectors).to(like.dtype)))
 
 
-@register_model("transformer_ct", dataclass=TransformerCtConfig)
+@register_model("transformer_ct", dataclass=TransformerOptions)
 class TransformerCt(SignalModel, Transformer):
     method = "ct"
     defaults = {"context_size": 3, "context_side": "source"}
+    sides = ("source",)
 
     @staticmethod
     def signal_kinds(cfg: DictConfig) -> list[str]:
@@ -51,8 +44,6 @@ class TransformerCt(SignalModel, Transformer):
 
     def add_signals(self, signals: Signals) -> None:
         cfg = self.cfg
-        if cfg.context_side != "source":
-            raise InputError("transformer_ct has source context only; leave out --context-side")
         assert signals.language_model is not None
         widths = signals.language_model.width, cfg.encoder_embed_dim
         self.vector_context = VectorContext(*widths, cfg.encoder_attention_heads, cfg.dropout)

@@ -10,7 +10,6 @@ from omegaconf import DictConfig
 from torch import Tensor
 
 from fairseq_caar.data.windows import Windows
-from fairseq_caar.errors import InputError
 from fairseq_caar.models.options import Role, option
 from fairseq_caar.models.passes import ENCODED, DecoderPass, Pass
 from fairseq_caar.models.transformer import Transformer, TransformerOptions
@@ -32,11 +31,10 @@ class TransformerDca(Transformer):
 
     method = "dca"
     defaults = {"context_size": 1, "context_side": "source"}
+    sides = ("source",)
 
     def __init__(self, cfg: DictConfig, source: Dictionary, target: Dictionary) -> None:
         super().__init__(cfg, source, target)
-        if cfg.context_side != "source":
-            raise InputError("transformer_dca has source context only; leave --context-side out")
         shape = self.decoder.shape
         self.local_context = LocalContext(
             cfg.encoder_embed_dim, shape.width, shape.heads, shape.layers, cfg.dca_reach

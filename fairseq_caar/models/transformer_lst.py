@@ -6,7 +6,6 @@ from fairseq.models import register_model
 from omegaconf import DictConfig
 from torch import Tensor
 
-from fairseq_caar.errors import InputError
 from fairseq_caar.models.joined import JoinedTransformer
 from fairseq_caar.models.passes import DecoderPass, Pass
 from fairseq_caar.models.transformer import TransformerOptions
@@ -23,12 +22,11 @@ class TransformerLst(JoinedTransformer):
 
     method = "lst"
     defaults = {"context_size": 3, "context_side": "both"}
+    sides = ("both",)
     translates_windows = True
 
     def __init__(self, cfg: DictConfig, source: Dictionary, target: Dictionary) -> None:
         super().__init__(cfg, source, target)
-        if cfg.context_side != "both":
-            raise InputError("transformer_lst translates whole windows; leave --context-side out")
         self.encoder_merge = StreamMerge(cfg.encoder_embed_dim)
         self.decoder_merge = StreamMerge(cfg.decoder_embed_dim)
 

@@ -113,9 +113,14 @@ class Attention(nn.Module):
             refine: replaces the softmax and the weighted sum.
             keep_map: return the attention logits as well as the output, [queries, width].
         """
-        queries, heads = self.q_proj(x), self.heads
-        keys = Lazy(self.k_proj, lambda: self.k_proj(sight.rounded(memory)))
-        values = Lazy(self.v_proj, lambda: self.v_proj(sight.rounded(memory)))
+        heads, k_proj, v_proj = self.heads, self.k_proj, self.v_proj
+        if memory is x:
+            queries, k, v = self.q_proj.together_with(x, k_proj, v_proj)
+            keys, values = Lazy(k_proj, lambda: k), Lazy(v_proj, lambda: v)
+        else:
+            queries = self.q_proj(x)
+            keys = Lazy(k_proj, lambda: k_proj(sight.rounded(memory)))
+            values = Lazy(v_proj, lambda: v_proj(sight.rounded(memory)))
         lazy_bias = Lazy(self, bias) if bias else None
         if not (refine or keep_map or self.dropout.active):
             return self.out_proj(sight.attend(queries, keys, values, heads, lazy_bias)), None

@@ -15,7 +15,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fairseq_caar.compute.linear import linear
+from fairseq_caar.compute.linear import Product, bound, linear
 from fairseq_caar.compute.shapes import with_spare_rows
 from fairseq_caar.modules.added import Added
 from fairseq_caar.modules.attention import Read, Refine
@@ -142,12 +142,12 @@ class Caar(Added):
             matrix = torch.cat([matrix, self.source_factor.weight * self.rank**-0.5])
         return source.like(self.aggregation.project(matrix, source, discourse, features or {}))
 
-    def state_projection(self, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-        """Weight and bias that give all that is needed of d_t: relevance, factors, gate."""
+    def state_projection(self, dtype: torch.dtype) -> Product:
+        """Gives all that is needed of d_t: relevance, factors, gate."""
         layers = [self.relevance, self.state_factor if self.rank else None, self.gate]
         present = [layer for layer in layers if layer is not None]
         weight = torch.cat([layer.weight[:, : self.state_width] for layer in present])
-        return weight.to(dtype), torch.cat([layer.bias for layer in present]).to(dtype)
+        return bound(weight, torch.cat([layer.bias for layer in present]), dtype)
 
     def bind(self, source_terms: Tensor) -> Refine:
         """The refinement of attention to the tokens that `source_terms` describes."""
@@ -156,7 +156,7 @@ class Caar(Added):
         def refine(
             x: Tensor, sight: Sight, scores: Blocks, readers: list[Read]
         ) -> tuple[Blocks, Blocks]:
-            states = sight.queries(F.linear(x, *projection), 1)
+            states = sight.queries(projection(x), 1)
             sources = sight.keys(self, lambda: source_terms, 1)
             results = list(map(self, states, sources, scores, readers))
             return [context for context, _ in results], [refined for _, refined in results]
@@ -188,7 +188,10 @@ class Caar(Added):
         logits = state[..., :1] + source[..., :1].mT
         if self.rank:
             logits = logits + state[..., 1 : 1 + self.rank] @ source[..., 1:].mT
-        return (self.exponent * F.logsigmoid(logits)).clamp_min(_LOWEST_LOG_RELEVANCE)
+        relevance = F.logsigmoid(logits)
+        return (relevance if self.exponent == 1 else self.exponent * relevance).clamp_min(
+            _LOWEST_LOG_RELEVANCE
+        )
 
     def gate_value(self, state: Tensor, refined: Tensor) -> Tensor:
         """g, [sentences, 1, target, 1], given Σ α̂ h, [sentences, heads, target, width]."""

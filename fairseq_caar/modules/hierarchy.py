@@ -13,11 +13,10 @@ from fairseq_caar.compute.linear import Linear
 from fairseq_caar.compute.precision import mask_value
 from fairseq_caar.modules.added import Added
 from fairseq_caar.modules.attention import Attention
+from fairseq_caar.modules.context import DISTANCES
 from fairseq_caar.modules.ragged import Ragged, spans
 from fairseq_caar.modules.sight import Lazy, PackedSight, Sight
 from fairseq_caar.modules.transformer import Layer, Reading, StackShape
-
-_DISTANCES = 16  # sentences further back share the last embedding
 
 
 class HierarchicalAttention(Added):
@@ -34,7 +33,7 @@ class HierarchicalAttention(Added):
         super().__init__()
         self.heads = heads
         self.word_query, self.word_key, self.word_value = (Linear(width, width) for _ in range(3))
-        self.distance = nn.Parameter(torch.randn(_DISTANCES, width) * 0.5)
+        self.distance = nn.Parameter(torch.randn(DISTANCES, width) * 0.5)
         self.word_norm = LayerNorm(width)
         self.sentence_query, self.sentence_key = Linear(width, width), Linear(width, width)
         self.fc1, self.fc2 = Linear(width, 2 * width), Linear(2 * width, width)
@@ -58,7 +57,7 @@ class HierarchicalAttention(Added):
         values = Lazy(self.word_value, cache(lambda: self.word_value(rounded(words))))
         vectors = [
             sight.attend(query, keys, values, heads)
-            + self.distance[min(distance, _DISTANCES - 1)].to(x.dtype)
+            + self.distance[min(distance, DISTANCES - 1)].to(x.dtype)
             for distance, sight in enumerate(sights)
         ]
         sentences = self.word_norm(torch.cat(vectors))  # [distances × tokens, width]

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from fairseq_caar.compute.elementwise import Dropout
-from fairseq_caar.compute.linear import Linear, linear
-from fairseq_caar.compute.recurrence import StepProduct
-from fairseq_caar.compute.shapes import round_count
+from fairseq_caar.compute.linear import Linear, Product, bound, linear
+from fairseq_caar.compute.recurrence import has_fast_lstm, lstm_cell, step_linear
+from fairseq_caar.compute.shapes import round_count, with_spare_rows
 from fairseq_caar.modules.embedding import TokenEmbedding
 from fairseq_caar.modules.ragged import Ragged, spans
 
-Product = Callable[[Tensor], Tensor]
 Attend = Callable[[Tensor, Tensor], Tensor]  # the top hidden state and its query, to the context
 
 
@@ -74,13 +72,47 @@ class LstmEncoder(nn.Module):
 
     def forward(self, source: Ragged) -> tuple[Ragged, Tensor]:
         """The states, and the final hidden states and cells, [sentences, 2, layers, width]."""
-        time, dtype = TimeMajor(source), self.embed_tokens.dtype
-        x = self.dropout_in(self.embed_tokens(time.arrange(source.values)))
+        x = self.dropout_in(self.embed_tokens(source.values).to(self.embed_tokens.dtype))
+        states, final = (self._at_once if has_fast_lstm(x) else self._by_steps)(source.like(x))
+        return source.like(self.dropout_out(states)), final.reshape(len(source), 2, -1, self.width)
+
+    def _at_once(self, source: Ragged) -> tuple[Tensor, Tensor]:
+        time, dtype = TimeMajor(source), source.values.dtype
+        x = time.arrange(source.values).to(self.embed_tokens.weight.dtype)
         with torch.autocast(x.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
             states, finals = self.lstm(PackedSequence(x, torch.tensor(time.counts)))
-        final = torch.stack(finals).permute(2, 0, 1, 3).reshape(len(source), 2, -1, self.width)
+        final = torch.stack(finals).permute(2, 0, 1, 3)
         final = final.index_select(0, source.index(np.argsort(time.sentences)))
-        return source.like(self.dropout_out(time.restore(states.data).to(dtype))), final.to(dtype)
+        return time.restore(states.data).to(dtype), final.to(dtype)
+
+    def _by_steps(self, source: Ragged) -> tuple[Tensor, Tensor]:
+        time, x, finals = TimeMajor(source, rounded=True), source.values, []
+        last = source.starts + source.lengths - 1
+        mirror = source.index(last[source.owners] - source.positions)
+        weights = iter(self.lstm.all_weights)
+        for layer in range(self.lstm.num_layers):
+            x, sides = self.dropout_out(x) if layer else x, []
+            for backward in range(1 + self.lstm.bidirectional):
+                states, cells = _recur(x[mirror] if backward else x, time, *next(weights))
+                finals.append(torch.stack([states[last], cells[last]], 1))
+                sides.append(states[mirror] if backward else states)
+            x = torch.cat(sides, 1)
+        return x, torch.stack(finals, 2)
+
+
+def _recur(x: Tensor, time: TimeMajor, *weights: Tensor) -> tuple[Tensor, Tensor]:
+    """One direction of one layer: each packed token's hidden state and cell."""
+    input_weight, hidden_weight, input_bias, hidden_bias = weights
+    inputs = linear(with_spare_rows(time.arrange(x)), input_weight, input_bias + hidden_bias)
+    gates, steps = step_linear(hidden_weight.to(x.dtype)), []
+    hidden = cell = x.new_zeros(time.counts[0], hidden_weight.size(1))
+    for logits in inputs[: sum(time.counts)].split(time.counts):
+        if (count := logits.size(0)) < hidden.size(0):
+            hidden, cell = hidden[:count], cell[:count]
+        hidden, cell = lstm_cell(logits + gates(hidden), cell)
+        steps.append((hidden, cell))
+    states, cells = (time.restore(torch.cat(side)) for side in zip(*steps, strict=True))
+    return states, cells
 
 
 class LstmDecoder(nn.Module):
@@ -127,21 +159,23 @@ class LstmSteps:
     def __init__(self, decoder: LstmDecoder) -> None:
         self.decoder = decoder
         dtype, width = decoder.embed_tokens.dtype, decoder.embed_tokens.embedding_dim
+        int8 = decoder.embed_tokens.compute_dtype == "int8"
         cells = [cell for cell in decoder.layers if isinstance(cell, nn.LSTMCell)]
 
         def product(*weights: Tensor) -> Product:
-            return StepProduct(torch.cat(weights, 1).to(dtype).T)
+            return step_linear(torch.cat([weight.to(dtype) for weight in weights], 1), int8)
 
-        self.embedding_weight = cells[0].weight_ih[:, :width].to(dtype)
+        self.dtype = dtype
         self.biases = [(cell.bias_ih + cell.bias_hh).to(dtype) for cell in cells]
+        self.embedding = bound(cells[0].weight_ih[:, :width], self.biases[0], dtype, int8)
         self.gates = [product(cells[0].weight_ih[:, width:], cells[0].weight_hh)]
         self.gates += [product(cell.weight_ih, cell.weight_hh) for cell in cells[1:]]
         self.query, self.output = (product(p) for p in decoder.attention.parameters())
 
     def embed(self, tokens: Tensor) -> Tensor:
         """The tokens' part of the first layer's gates, which needs no recurrence."""
-        x = self.decoder.embed_tokens(tokens).to(self.embedding_weight.dtype)
-        return linear(self.decoder.dropout_in(x), self.embedding_weight, self.biases[0])
+        x = self.decoder.embed_tokens(tokens).to(self.dtype)
+        return self.embedding(self.decoder.dropout_in(x))
 
     def __call__(self, embedded: Tensor, state: Sequence[Tensor], attend: Attend) -> list[Tensor]:
         """One step: the new state, whose first part is the output."""
@@ -152,7 +186,7 @@ class LstmSteps:
             if layer:
                 x = dropout(hiddens[-1])
             logits = gates(torch.cat([x, state[1 + layer]], 1))
-            hidden, cell = _cell(
+            hidden, cell = lstm_cell(
                 logits + (self.biases[layer] if layer else embedded), state[1 + layers + layer]
             )
             hiddens.append(hidden)
@@ -160,10 +194,3 @@ class LstmSteps:
         context = attend(hiddens[-1], self.query(hiddens[-1]))
         output = dropout(self.output(torch.cat([context, hiddens[-1]], 1)).tanh())
         return [output, *hiddens, *cells]
-
-
-def _cell(logits: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    """PyTorch's gate order: input, forget, candidate, output."""
-    write, keep, candidate, show = logits.chunk(4, 1)
-    cell = torch.addcmul(F.sigmoid(keep) * cell, F.sigmoid(write), candidate.tanh())
-    return F.sigmoid(show) * cell.tanh(), cell

@@ -1,19 +1,20 @@
 """Each fast path beside its plain twin."""
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
-from fairseq.data import Dictionary
 from fairseq.optim.adam import FairseqAdam
-from fairseq.search import BeamSearch
 from omegaconf import OmegaConf
 
 from fairseq_caar.compute import cross_entropy
 from fairseq_caar.compute.elementwise import Dropout
 from fairseq_caar.compute.linear import Linear, supports_int8
-from fairseq_caar.compute.recurrence import StepProduct
-from fairseq_caar.decoding.search import BlockBeamSearch
+from fairseq_caar.compute.recurrence import step_attention, step_linear
+from fairseq_caar.modules import lstm
+from fairseq_caar.modules.embedding import TokenEmbedding
+from fairseq_caar.modules.ragged import Ragged
 from fairseq_caar.optim.fused_adam import FusedAdam
 
 
@@ -138,10 +139,12 @@ def test_int8_is_close_for_each_row_whatever_the_other_rows_hold():
     assert errors.min() > 0 and errors.max() < 0.02
 
 
-@pytest.mark.parametrize("shape", [(4, 4), (3, 1, 4, 4)], ids=["shared", "per-sentence"])
-def test_step_products_have_autograds_gradients(shape):
-    matrix = torch.randn(shape).double().requires_grad_()
-    start = torch.randn((3, 4) if len(shape) == 2 else (3, 1, 1, 4)).double().requires_grad_()
+@pytest.mark.parametrize("kind", ["linear", "score", "read"])
+@pytest.mark.parametrize("width", [4, 16])
+def test_step_products_have_autograds_gradients(kind, width):
+    shape = (width, width) if kind == "linear" else (3, 1, width, width)
+    matrix = (torch.randn(shape) / width**0.5).requires_grad_()
+    start = torch.randn((3, width) if kind == "linear" else (3, 1, 1, width)).requires_grad_()
 
     def gradients(multiply):
         x, total = start, 0
@@ -150,18 +153,28 @@ def test_step_products_have_autograds_gradients(shape):
             total = total + x.sum()
         return torch.autograd.grad(total, [start, matrix])
 
-    plain = gradients(lambda x: x @ (matrix if len(shape) == 2 else matrix[: len(x)]))
-    torch.testing.assert_close(gradients(StepProduct(matrix)), plain)
+    if kind == "linear":
+        ours, plain = step_linear(matrix), lambda x: x @ matrix.T
+    elif kind == "score":
+        ours, plain = step_attention(matrix)[0], lambda x: x @ matrix[: len(x)].mT
+    else:
+        ours, plain = step_attention(matrix)[1], lambda x: x @ matrix[: len(x)]
+    torch.testing.assert_close(gradients(ours), gradients(plain))
 
 
-@pytest.mark.parametrize("vocabulary", [40, 2048, 2100])
-@pytest.mark.parametrize("step", [0, 2])
-def test_block_search_picks_what_fairseqs_beam_search_picks(vocabulary, step):
-    log_probabilities, scores = torch.randn(5, 4, vocabulary), torch.randn(5, 4, step)
-    log_probabilities[0, :, -3:] += 10  # in the last, partial block
-    log_probabilities[1, 0, 64:80] += 10  # all in one block
-    ours, stock = (
-        kind(Dictionary()).step(step, log_probabilities.clone(), scores)
-        for kind in (BlockBeamSearch, BeamSearch)
+@pytest.mark.parametrize("bidirectional", [False, True])
+@pytest.mark.parametrize("width", [8, 32])
+def test_the_stepped_lstm_encoder_equals_pytorchs(monkeypatch, bidirectional, width):
+    encoder = lstm.LstmEncoder(
+        lstm.LstmShape(2, width, 0, 0), TokenEmbedding(30, 12), bidirectional
     )
-    torch.testing.assert_close(ours, stock, rtol=0, atol=0)
+    source = Ragged(torch.randint(2, 30, (24,)), np.array([3, 7, 1, 7, 6]))
+
+    def results():
+        states, final = encoder(source)
+        loss = states.values.sin().sum() + final.cos().sum()
+        return states.values, final, torch.autograd.grad(loss, list(encoder.parameters()))
+
+    ours = results()
+    monkeypatch.setattr(lstm, "has_fast_lstm", lambda _: True)
+    torch.testing.assert_close(ours, results(), atol=2e-5, rtol=1e-4)

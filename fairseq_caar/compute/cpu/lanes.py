@@ -56,7 +56,7 @@ def _stored(context: Any, kind: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """From a flat index of a contiguous array of fp32, int32, or bf16 seen as uint16."""
+    """From a flat index of a contiguous array of fp32, or of bf16 seen as uint16."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, array, *args)
@@ -64,14 +64,14 @@ def load(_: Any, array: Any, index: Any) -> Any:
         if array.dtype == types.uint16:
             bits = builder.shl(builder.zext(values, _INTEGERS), _all(_INTEGERS, 16))
             return builder.bitcast(bits, _FLOATS)
-        return builder.sitofp(values, _FLOATS) if array.dtype == types.int32 else values
+        return values
 
     return _LANES(array, types.intp), build
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Into fp32, int8 or bf16, rounding to the nearest value."""
+    """Into fp32, uint8 or bf16, rounding to the nearest value."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         values, stored = args[2], _stored(context, array)
@@ -80,7 +80,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
             odd = builder.and_(builder.lshr(bits, half), _all(_INTEGERS, 1))
             bits = builder.add(builder.add(bits, odd), _all(_INTEGERS, 0x7FFF))
             values = builder.trunc(builder.lshr(bits, half), stored)
-        elif array.dtype == types.int8:
+        elif array.dtype == types.uint8:
             rounded = builder.fptosi(_llvm(builder, "rint", _FLOATS, values), _INTEGERS)
             values = builder.trunc(rounded, stored)
         builder.store(values, _address(context, builder, array, *args[:2]), align=1)

@@ -1,6 +1,7 @@
 """Compiling a kernel, and running it on tensors with PyTorch's threads."""
 
 import importlib
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -13,6 +14,8 @@ import torch
 from torch import Tensor
 
 Array = np.ndarray
+
+logging.getLogger("numba").setLevel(logging.WARNING)  # importing fairseq can turn on debug logs
 
 _TYPES = (torch.float32, torch.bfloat16)
 _WORTH_THREADS = 1 << 14  # elements

@@ -43,8 +43,7 @@ def _run(
     sentences, heads, beams, _ = queries.shape
     out = keys.new_empty(sentences, beams, heads, keys.size(3 if stages & _READ else 2))
     arrays = array(queries.transpose(1, 2)), array(keys), array(values), array(given), array(out)
-    hidden = mask_value(keys.dtype) / 2 if stages & _SCORE else 0.0
-    _attend(keys.numel(), stages, *arrays, scale, hidden)
+    _attend(keys.numel(), stages, *arrays, scale, mask_value(keys.dtype) / 2)
     return out.transpose(1, 2)
 
 
@@ -99,7 +98,9 @@ def _attend(
                 count = 0
                 for key in range(length):
                     seen[beam, np.uintp(count)] = key
-                    count += not rows[beam, key] <= hidden  # a NaN must show
+                    count += not (
+                        rows[beam, key] <= hidden if stages & _SCORE else rows[beam, key] == 0
+                    )
                 counts[beam] = count
             count, place = counts[beam], (sentence * beams + beam) * heads + head
             for n in range(count):
