@@ -39,7 +39,7 @@ class AttentionRegularizedConfig(FairseqDataclass):
         },
     )
     alignment_heads: Optional[int] = field(
-        default=None, metadata={"help": "heads whose mean attention is aligned (default: all)"}
+        default=None, metadata={"help": "most heads whose mean attention is aligned (default: all)"}
     )
     marks: Optional[str] = field(
         default=None,
@@ -70,7 +70,8 @@ class AttentionRegularizedConfig(FairseqDataclass):
         },
     )
     marks_heads: Optional[int] = field(
-        default=None, metadata={"help": "heads whose mean attention is regularized (default: 1)"}
+        default=None,
+        metadata={"help": "most heads whose mean attention is regularized (default: 1)"},
     )
     sentence_avg: bool = II("optimization.sentence_avg")
 
@@ -174,6 +175,8 @@ def _alignment_weight(cfg: DictConfig, task: Any) -> float:
     else:
         reason = "its weight is 0" if available else "the data has no word alignments"
         logger.info(f"no alignment loss: {reason}")
+        if cfg.alignment_heads is not None:
+            logger.warning("--alignment-heads has no effect without an alignment loss")
     return weight
 
 

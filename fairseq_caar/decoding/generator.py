@@ -20,7 +20,7 @@ from fairseq_caar.decoding.forced import (
     with_hypotheses,
 )
 from fairseq_caar.decoding.lengths import Ending, LengthRule, SentenceEnding, WindowEnding
-from fairseq_caar.decoding.schedule import BatchLimits, by_length, rounds
+from fairseq_caar.decoding.schedule import PIECE_TOKENS, BatchLimits, by_length, rounds
 from fairseq_caar.decoding.search import NarrowBeamSearch
 from fairseq_caar.errors import InputError
 from fairseq_caar.models.base import DocumentModel
@@ -28,8 +28,6 @@ from fairseq_caar.models.joined import SOURCE_TOKENS
 from fairseq_caar.models.passes import Pass
 from fairseq_caar.modules.embedding import EOS, PAD
 from fairseq_caar.modules.memory import Memory
-
-_PIECE_TOKENS = 4096  # of whole sentences, encoded or scored at once
 
 
 class DocumentScorer:
@@ -56,7 +54,7 @@ class DocumentScorer:
         results: dict[int, list[Hypothesis]] = {}
         done = np.zeros(len(batch), bool)
         for rows in self._rounds(batch):
-            for piece in batch.select(rows).pieces(_PIECE_TOKENS):
+            for piece in batch.select(rows).pieces(PIECE_TOKENS):
                 for model, memory in self.members:
                     model.encode(Pass(piece, memory))
             results.update(self._decode(batch, rows, prefixes, constraints))
@@ -72,7 +70,7 @@ class DocumentScorer:
         self, batch: Batch, rows: np.ndarray, prefixes: Tensor | None, constraints: Tensor | None
     ) -> Iterator[tuple[int, list[Hypothesis]]]:
         scored = []
-        for piece in batch.select(rows).pieces(_PIECE_TOKENS):
+        for piece in batch.select(rows).pieces(PIECE_TOKENS):
             scores = score_targets(self.members, piece)
             found = list(map(hypothesis, piece.reference.split(), scores.split()))
             if self.alignment:
@@ -176,7 +174,7 @@ class DocumentGenerator(DocumentScorer):
             search.search, search.vocab_size = self._narrow, self._narrow.columns
         self._ensemble.begin(runs, ending, search.search)
         inputs = {"src_tokens": source.padded(PAD), "src_lengths": source.index(source.lengths)}
-        sample = {"id": source.index(batch.ids), "net_input": inputs}
+        sample = {"net_input": inputs}
         try:
             found = search.generate(None, sample, prefix_tokens=prefixes, constraints=constraints)
         finally:

@@ -8,6 +8,8 @@ import numpy as np
 from fairseq_caar.data.batch import Batch, cut_by_budget
 from fairseq_caar.data.batching import CHUNK_TOKENS
 
+PIECE_TOKENS = 4096  # of whole sentences, encoded or scored at once
+
 _FEW_DOCUMENTS = 32
 _URGENCY = 4
 _ROUND_COST = 4  # in steps

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from fairseq_caar.checkpoints.loading import Checkpoint
 from fairseq_caar.corpus.signals import DOMAIN, NO_LABEL, TAGS, VECTORS, Signals
 from fairseq_caar.errors import InputError
-from fairseq_caar.models.options import Role, option
+from fairseq_caar.models.options import Role, changed_options, flag, option
 from fairseq_caar.models.passes import (
     ENCODED,
     SOURCE_CONTEXT,
@@ -38,6 +38,13 @@ READ = "read"  # in memory: which sentences of its dynamic window each reads, ne
 
 _SUMMARY = "summary"
 _LONG_WINDOW = 16
+_OF_THE_MODULE = (
+    "no_phrase_context",
+    "no_gate",
+    "caar_kernel_size",
+    "refinement_exponent",
+    "relevance_rank",
+)
 
 
 @dataclass
@@ -98,6 +105,10 @@ class CaarModel(SignalModel):
             )
         if cfg.no_caar or cfg.no_refinement:
             layers = []
+            for name in changed_options(cfg, CaarConfig).intersection(_OF_THE_MODULE):
+                logger.warning(f"{flag(name)} has no effect without the CAAR module")
+        if "domain_dropout" in changed_options(cfg, CaarConfig) and not cfg.use_domains:
+            logger.warning("--domain-dropout has no effect without --use-domains")
         options = CaarOptions(
             kernel_size=0 if cfg.no_phrase_context else cfg.caar_kernel_size,
             gate=not cfg.no_gate,

@@ -5,6 +5,7 @@ the checkpoint that training starts from, else the architecture's.
 """
 
 import dataclasses
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -15,6 +16,8 @@ from omegaconf import II, DictConfig
 
 from fairseq_caar.checkpoints.loading import Checkpoint
 from fairseq_caar.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 
 class Role(Enum):
@@ -42,6 +45,12 @@ def option(default: Any, role: Role, help: str, least: float | None = None) -> A
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def changed_options(cfg: DictConfig, config_class: type) -> set[str]:
+    """Those of a class's options that do not have their own default."""
+    fields = dataclasses.fields(config_class)
+    return {spec.name for spec in fields if cfg[spec.name] != spec.metadata["fallback"]}
 
 
 @dataclass
@@ -102,6 +111,11 @@ def resolve(
         if checkpoint and checkpoint.is_stock and role is Role.SIZE and stored is None:
             stored = cfg[default.name] if isinstance(default, Same) else default
         if cfg.get(name) is None:
+            if checkpoint and role is Role.TRAINING and stored is True:
+                logger.info(
+                    f"{flag(name)} is on, as in {checkpoint.path}; to train without it, "
+                    "name that file with --warm-start and use a new --save-dir"
+                )
             value = defaults.get(name, default) if stored is None else stored
             cfg[name] = cfg[value.name] if isinstance(value, Same) else value
         elif checkpoint and role is Role.SIZE and stored is not None and cfg[name] != stored:

@@ -51,7 +51,7 @@ def score_alignments(
 
     statistics = [np.array(counts, float) for counts in systems.values()]
     estimates = {
-        key: estimate(statistics, partial(_percent, name), bootstrap)
+        key: estimate(statistics, partial(_percent, name), bootstrap, permute=True)
         for key, name in _SCORES.items()
     }
     signature = (

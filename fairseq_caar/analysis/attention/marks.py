@@ -82,7 +82,12 @@ def _compare(
     else:  # the models differ in their subwords, or in how far back they see
         systems |= {f"{_UNIFORM} for {n}": b for n, b in zip(models, baselines, strict=True)}
     estimates = [
-        estimate([np.column_stack([v, np.ones(len(v))]) for v in measure], mean_of, bootstrap)
+        estimate(
+            [np.column_stack([v, np.ones(len(v))]) for v in measure],
+            mean_of,
+            bootstrap,
+            permute=True,
+        )
         for measure in zip(*systems.values(), strict=True)
     ]
     keys = [column.key for column in columns]

@@ -64,10 +64,12 @@ class ContrastReport:
         return Accuracy.of(self.right())
 
     def p_values(self, others: Sequence[np.ndarray]) -> list[float | None]:
-        """The paired bootstrap test of `right()` against others, such as another model's."""
+        """The paired permutation test of `right()` against others, such as another model's."""
         documents, ones = self.documents, np.ones(len(self.right()))
         counts = [sum_by_document(documents, right, ones) for right in (self.right(), *others)]
-        return [found.p_value for found in estimate(counts, mean_of, self.bootstrap)[1:]]
+        return [
+            found.p_value for found in estimate(counts, mean_of, self.bootstrap, permute=True)[1:]
+        ]
 
     def breakdowns(self) -> dict[str, dict[str, list[int]]]:
         """The examples of each set, phenomenon and distance. Unknown ones are in no group."""

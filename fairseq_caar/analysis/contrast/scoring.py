@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from fairseq_caar.corpus.contrastive import Example
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.readers import Pair
 from fairseq_caar.corpus.text import TextCodec, clean_line
 from fairseq_caar.data.batch import Batch, cut_by_budget
 from fairseq_caar.decoding.forced import Member, score_targets
 from fairseq_caar.decoding.generator import DocumentScorer
+from fairseq_caar.decoding.schedule import PIECE_TOKENS
 from fairseq_caar.errors import InputError
 from fairseq_caar.models.passes import Pass
 from fairseq_caar.modules.embedding import EOS
@@ -24,7 +25,6 @@ from fairseq_caar.modules.ragged import Ragged
 from fairseq_caar.translator import Translator
 
 _HELD_CHARACTERS = 60_000  # of the text whose states are in memory at a time
-_PIECE_TOKENS = 4096
 
 Tokens = tuple[int, ...]
 
@@ -140,7 +140,7 @@ class ModelScorer:
         candidates = replace(batch.select(rows), target=Ragged(tokens, lengths))
         # Some models encode a window only when they decode, so its candidates stay together.
         first = np.diff(rows, prepend=-1) > 0
-        for start, stop in pairwise(cut_by_budget(lengths, _PIECE_TOKENS, may_begin=first)):
+        for start, stop in pairwise(cut_by_budget(lengths, PIECE_TOKENS, may_begin=first)):
             scores = score_targets(members, candidates.select(np.arange(start, stop)))
             self._known.update(zip(keys[start:stop], _sum_up(scores), strict=True))
 
@@ -148,10 +148,10 @@ class ModelScorer:
 def _read(members: Sequence[Member], batch: Batch, context_rows: np.ndarray) -> None:
     """Encode every source, and store the translations of the context where a model reads them."""
     for model, memory in members:
-        for piece in batch.pieces(_PIECE_TOKENS):
+        for piece in batch.pieces(PIECE_TOKENS):
             model.encode(Pass(piece, memory))
         if model.target_context_size and len(context_rows):
-            for piece in batch.select(context_rows).pieces(_PIECE_TOKENS):
+            for piece in batch.select(context_rows).pieces(PIECE_TOKENS):
                 model.remember(piece, memory)
 
 
@@ -164,7 +164,7 @@ def _raw(example: Example, texts: Sequence[str], codec: TextCodec) -> tuple[str,
 
 def _stretches(costs: Sequence[int]) -> Iterator[tuple[int, int]]:
     bounds = list(pairwise(cut_by_budget(np.array(costs), _HELD_CHARACTERS)))
-    yield from tqdm(bounds, desc="scoring", disable=None, leave=False)
+    yield from progress("scoring", "batches", bounds)
 
 
 def _sum_up(token_scores: Ragged) -> list[Score]:
