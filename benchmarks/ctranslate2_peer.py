@@ -35,8 +35,8 @@ def main() -> None:
         lines, max_batch_size=32, beam_size=4, return_end_token=True, **lengths
     )
     seconds = time.perf_counter() - start
-    for number, result in enumerate(results):
-        print(number, *(token for token in result.hypotheses[0] if token != "</s>"))
+    for result in results:
+        print(*result.hypotheses[0])
     print(f"{sum(len(result.hypotheses[0]) for result in results) / seconds:.2f} tokens/s")
 
 

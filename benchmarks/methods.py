@@ -1,25 +1,31 @@
-"""Every method at the small size beside stock fairseq: speed, peak memory and BLEU.
+"""Every method at the small size beside stock fairseq: speed and peak memory.
 
-    python benchmarks/methods.py DATA --base CHECKPOINT --out FOLDER [--annotated DATA]
-
-Each continues briefly from one trained checkpoint, so that translations have real lengths. That is
-far too little training to rank the methods by BLEU. Finished rows in FOLDER are kept.
+Each continues for a few updates from a trained checkpoint, so that translations have real lengths.
 """
 
-import argparse
-import json
-import shutil
+from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
-import torch
-from commands import OURS, STOCK, STOCK_GENERATE, STOCK_SMALL, TASK, generate, test_bleu, train
+from commands import (
+    OURS,
+    PLAIN_FLAGS,
+    STOCK,
+    STOCK_GENERATE,
+    STOCK_SMALL,
+    TASK,
+    as_stock,
+    folder_of,
+    generate,
+    kept,
+    train,
+)
+from corpora import test_folder
 from tabulate import tabulate
-
-from fairseq_caar.checkpoints.loading import load_checkpoint
 
 PLAIN, PEER = "sentence level", "stock fairseq"
 METHODS = {
-    PLAIN: "--arch transformer_caar --no-caar --context-size 0",
+    PLAIN: f"--arch transformer_caar {PLAIN_FLAGS}",
     PEER: STOCK_SMALL,
     "CAAR": "--arch transformer_caar",
     "CAAR, both sides": "--arch transformer_caar --context-side both",
@@ -43,79 +49,33 @@ WITH_SIGNALS = {
     "CAAR, language model": "--arch transformer_caar --use-language-model",
 }
 METHODS |= WITH_SIGNALS
-# Updates to get used to a new kind of input, before anything is timed. Alignments help with that.
-ADAPTATION = {PLAIN: 150, "concat, source": 60, "concat": 150, "concat, k to k": 240, "LST": 240}
-TIMED_UPDATES = 24
+JOINED = [name for name in METHODS if name.startswith(("concat", "LST"))]
+TRAINING = "--lr 1e-5 --max-update 16 --log-interval 4 --disable-validation"
 
 
-def folder_of(out: Path, name: str) -> Path:
-    return out / name.lower().replace(",", "").replace(" ", "-")
-
-
-def schedule(updates: int, rate: float) -> str:
-    return (
-        f"--lr {rate} --lr-scheduler polynomial_decay --warmup-updates 12 --max-update {updates} "
-        f"--total-num-update {updates} --log-interval 8 --disable-validation"
-    )
-
-
-def starting_point(name: str, data: Path, base: Path, out: Path) -> Path:
-    """The checkpoint from which a method is timed."""
-    if name not in ADAPTATION:
-        return starting_point(PLAIN, data, base, out)
-    folder = folder_of(out, name)
-    if not (folder / "checkpoint_last.pt").exists():
-        start, flags = base, schedule(ADAPTATION[name], 3e-4)
-        if name != PLAIN:
-            start = starting_point(PLAIN, data, base, out)
-            flags = f"{schedule(ADAPTATION[name], 1e-3)} --alignment-weight 0.1"
-        train(data, folder, OURS, f"{METHODS[name]} {flags} --seed 2 --warm-start {start}")
-    return folder / "checkpoint_last.pt"
-
-
-def measure(name: str, data: Path, start: Path, folder: Path) -> list[float]:
-    flags = f"{METHODS[name]} {schedule(TIMED_UPDATES, 5e-5)} --seed 3"
+def measure(args: Namespace, name: str, folder: Path) -> list[float]:
+    precision = " --fp16" * args.fp16
+    data, test = args.data, test_folder(args, args.test, 391)
+    if name in WITH_SIGNALS:
+        data = test = args.annotated
+    flags, searching = f"{METHODS[name]} {TRAINING}{precision}", f"--batch-size 32{precision}"
     if name == PEER:
-        trained = train(data, folder, STOCK, flags)
-        state = dict(load_checkpoint(folder / "checkpoint_last.pt").state)
-        state["model"] |= load_checkpoint(start).weights  # so that its translations are real too
-        torch.save(state, folder / "trained.pt")
-        (folder / "trained.pt").replace(folder / "checkpoint_last.pt")
-        plugin = [*STOCK_GENERATE, "--remove-bpe", "--tokenizer", "moses"]
+        trained = train(data, folder, STOCK, f"{flags} --no-save")
+        stock = as_stock(data, args.out / "models/stock-small", args.plain)
+        translated = generate(test, folder, STOCK_GENERATE, searching, stock)
     else:
-        trained, plugin = train(data, folder, OURS, f"{flags} --warm-start {start}"), TASK
-    translated = generate(data, folder, plugin, "--batch-size 32")
-    return [
-        trained.training_speed(),
-        trained.megabytes,
-        translated.translation_speed(),
-        translated.megabytes,
-        test_bleu(data, folder),
-    ]
+        start = args.joined if name in JOINED else args.plain
+        trained = train(data, folder, OURS, f"{flags} --warm-start {start}")
+        translated = generate(test, folder, TASK, searching)
+    speeds = trained.training_speed(), translated.translation_speed()
+    return [speeds[0], trained.megabytes, speeds[1], translated.megabytes]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder from `caar prepare --align`")
-    parser.add_argument("--base", type=Path, required=True, help="a trained small Transformer")
-    parser.add_argument("--annotated", type=Path, help="a folder with tags, domains and vectors")
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--only", nargs="+", choices=METHODS, default=METHODS, metavar="NAME")
-    args = parser.parse_args()
+def table(args: Namespace) -> str:
     rows = []
-    for name in args.only:
-        data = args.annotated if name in WITH_SIGNALS else args.data
-        if data is None:
-            continue
-        start = starting_point(name, args.data, args.base, args.out)
-        result = folder_of(args.out, name) / "timed" / "result.json"
-        if not result.exists():
-            shutil.rmtree(result.parent, ignore_errors=True)
-            result.write_text(json.dumps(measure(name, data, start, result.parent)))
-        rows.append([name, *json.loads(result.read_text())])
-    headers = ["", "training, tokens/s", "MB", "translating, tokens/s", "MB", "BLEU"]
-    print(tabulate(rows, headers, "github", floatfmt=[".0f"] * 5 + [".1f"]))
-
-
-if __name__ == "__main__":
-    main()
+    for name in METHODS:
+        if (args.annotated or name not in WITH_SIGNALS) and (args.joined or name not in JOINED):
+            folder = folder_of(args.out / "methods", name)
+            rows.append([name, *kept(folder, partial(measure, args, name, folder))])
+    headers = ["", "Training, tokens/s", "Peak MB", "Translating, tokens/s", "Peak MB"]
+    return tabulate(rows, headers, "github", ",.0f")

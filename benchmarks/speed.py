@@ -1,50 +1,55 @@
-"""Transformer base: CAAR with three sentences of context beside stock fairseq, in one run.
+r"""Every speed benchmark, each beside its peer. docs/performance.md explains the tables.
 
-    python benchmarks/speed.py DATA [--updates 24] [--fp16] [--lstm]
+    python benchmarks/speed.py DATA --out FOLDER --plain CHECKPOINT --caar CHECKPOINT \
+        --test CORPUS --talks CORPUS --text FILE... \
+        [--joined CHECKPOINT] [--annotated DATA] [--only PART...]
 
-Neither model is trained, so every translation is held to 36 tokens.
+Finished rows in FOLDER are kept. Run it on an idle machine.
 """
 
 import argparse
-import tempfile
+import importlib
 from pathlib import Path
 
-from commands import OURS, STOCK, STOCK_GENERATE, TASK, generate, train
-from tabulate import tabulate
+PARTS = {
+    "training": (),
+    "translating": ("plain", "caar", "test", "talks"),
+    "overhead": (),
+    "interfaces": ("plain", "caar", "talks", "text"),
+    "scale": (),
+    "methods": ("plain", "caar", "test"),
+}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder from `caar prepare`")
-    parser.add_argument("--updates", type=int, default=24, help="a quarter of them warms up")
-    parser.add_argument("--fp16", action="store_true", help="for both, on a GPU")
-    parser.add_argument(
-        "--lstm", action="store_true", help="`lstm_caar` and the stock LSTM instead"
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
+    add = parser.add_argument
+    add("data", type=Path, help="a folder from `caar prepare --align`")
+    add("--out", type=Path, required=True)
+    add("--plain", type=Path, help="a small sentence-level Transformer, trained on DATA")
+    add("--caar", type=Path, help="transformer_caar_small, trained on DATA")
+    add("--joined", type=Path, help="a small transformer_lst, trained on DATA, for the methods")
+    add(
+        "--test", help="parallel documents of 1,000 sentences or more, as `caar prepare` names them"
+    )
+    add("--talks", help="a dozen long parallel documents, named likewise")
+    add("--text", type=Path, nargs="+", help="source text of 5,000 sentences or more")
+    add("--annotated", type=Path, help="a folder like DATA with tags, domains and vectors")
+    add("--only", nargs="+", choices=PARTS, help="by default, each part whose inputs are given")
+    add("--fp16", action="store_true", help="on a GPU: for us and for stock fairseq")
     args = parser.parse_args()
-    precision = "--fp16" if args.fp16 else ""
-    training = (
-        f"--lr 1e-4 --max-update {args.updates} --log-interval {args.updates // 4} "
-        f"--disable-validation --no-save-optimizer-state {precision}"
-    )
-    translating = f"--batch-size 32 --min-len 35 --max-len-b 35 {precision}"
-    backbone = "lstm" if args.lstm else "transformer"
-    if args.lstm:
-        training += " --encoder-layers 2 --decoder-layers 2"
-    systems = {
-        "stock fairseq": (backbone, STOCK, STOCK_GENERATE),
-        "CAAR": (f"{backbone}_caar", OURS, TASK),
-    }
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, (arch, train_flags, generate_flags) in systems.items():
-            trained = train(args.data, Path(folder, arch), train_flags, f"--arch {arch} {training}")
-            translated = generate(args.data, Path(folder, arch), generate_flags, translating)
-            speeds = trained.training_speed(), translated.translation_speed()
-            rows.append([name, speeds[0], trained.megabytes, speeds[1], translated.megabytes])
-    rows.append(["ratio", *(b / a for a, b in zip(rows[0][1:], rows[1][1:], strict=True))])
-    headers = ["", "training, tokens/s", "peak MB", "translating, tokens/s", "peak MB"]
-    print(tabulate(rows, headers, "github", floatfmt=".2f"))
+    for part in args.only or PARTS:
+        missing = " ".join(f"--{name}" for name in PARTS[part] if not vars(args)[name])
+        if missing and args.only:
+            parser.error(f"{part} needs {missing}")
+        print(f"\n## {part.title()}\n", flush=True)
+        print(
+            f"Left out: it needs {missing}"
+            if missing
+            else importlib.import_module(part).table(args)
+        )
 
 
 if __name__ == "__main__":
