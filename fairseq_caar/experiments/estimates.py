@@ -54,7 +54,7 @@ def mean_over_seeds(
             _interval(samples[name]),
             dict(zip(seeds, map(or_null, scores[name]), strict=True)),
         )
-    if baseline not in systems:
+    if baseline is None or baseline not in systems:
         return figures
     for name in systems.keys() - {baseline}:
         difference = float(np.mean(scores[name]) - np.mean(scores[baseline]))

@@ -31,6 +31,8 @@ from fairseq_caar.experiments.workspace import read_json, write_json
 
 logger = logging.getLogger(__name__)
 
+_RARE_LETTERS = "ʔʕʘʡʢ"
+
 
 class _Subject:
     """A model, and the text of one measurement."""
@@ -88,13 +90,20 @@ class _Subject:
         dataset = self.task.dataset(split)
         references, ids = read_references(data, split)
         names, indices = folder.domains(split, len(dataset)) or ([], np.full(len(dataset), -1))
-        domains, codec, symbols = [*names, None], self.text.source_codec(), self.task.src_dict
-        sources = [
+        domains, sources = [*names, None], self._sources(dataset)
+        rows = enumerate(zip(sources, references, ids, indices, strict=True), 1)
+        return [Pair(s, t, line, id, domain=domains[d]) for line, (s, t, id, d) in rows], dataset
+
+    def _sources(self, dataset: DocumentDataset) -> list[str]:
+        """Text that is read as these token ids again. `<unk>` itself would become three tokens."""
+        dictionary, codec = self.task.source_dictionary, self.text.source_codec()
+        symbols = list(dictionary.symbols)
+        unknown = (letter for letter in _RARE_LETTERS if letter not in dictionary)
+        symbols[dictionary.unk()] = next(unknown, _RARE_LETTERS[0])
+        return [
             codec.decode(symbols[token] for token in dataset.src[row][:-1].tolist())
             for row in range(len(dataset))
         ]
-        rows = enumerate(zip(sources, references, ids, indices, strict=True), 1)
-        return [Pair(s, t, line, id, domain=domains[d]) for line, (s, t, id, d) in rows], dataset
 
     def _translate_split(self, dataset: DocumentDataset) -> list[str]:
         """As `fairseq-generate` does."""

@@ -52,7 +52,7 @@ def obtain_model(workspace: Workspace, system: System, seed: int) -> Steps[Model
     record, log = folder / "finished.json", folder / "train.log"
     if not record.exists():
         with (yield from workspace.claim(folder)) as lock:
-            # A finished training must not be started again: fairseq would add an update to it.
+            # It may have ended while we waited, or after its parent was killed.
             if not TrainingLog(log).is_complete and not record.exists():
                 flags = _flags(system, seed, start)
                 command = train_command(_data(system), folder, to_arguments(flags))

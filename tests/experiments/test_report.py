@@ -70,6 +70,18 @@ def test_a_model_is_measured_as_by_the_single_commands(lab, toy_checkpoint, caps
     assert accuracy == {"blind": 50, "a": 100 * alone("set.jsonl")["accuracy"]}
 
 
+def test_unknown_words_of_a_split_are_scored_as_those_of_raw_text(lab, toy_checkpoint):
+    write("test.en", [text.replace(" a ", " a Ж ") for text in lines("test.en")])
+    caar("prepare", "--like", toy_checkpoint, "--test", "test", "--workers", 1, "--out", "odd")
+    lab.configure(
+        f"systems: {{a: {{model: '{toy_checkpoint}', translate: {{compute_dtype: fp32}}}}}}\n"
+        "tests: {split: {split: test, data: odd}, raw: {corpus: test}}"
+    )
+    lab.run("compare")
+    split, raw = (one["rows"] for one in lab.report()["tables"]["Results"] if one["kind"] == "cxmi")
+    assert split["a"]["loss"]["value"] == pytest.approx(raw["a"]["loss"]["value"])
+
+
 def test_a_training_reports_its_command_size_speed_and_curves(lab):
     lab.configure("cxmi: false", "--max-update 4 --save-interval-updates 2 --eval-bleu")
     lab.run("compare", '--flags=--eval-bleu-args \'{"beam": 1, "max_len_b": 4}\'')

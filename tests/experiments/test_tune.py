@@ -9,9 +9,9 @@ import pytest
 import sacrebleu
 from sacremoses import MosesTokenizer
 
-from fairseq_caar import Translator
 from fairseq_caar.experiments.config import Experiment
 from fairseq_caar.experiments.tuning import system_to_tune
+from tests.support import generate
 
 SHORT = """--eval-bleu-args '{"beam":1,"max_len_b":4}'"""
 
@@ -47,17 +47,12 @@ def test_the_best_trial_is_the_one_with_the_best_lower_cased_moses_bleu(lab, toy
     )
     lab.run("tune")
     found, tokenize = search("mine"), MosesTokenizer("fr").tokenize
-
-    def tokens(texts):
-        return [tokenize(text, escape=False, return_str=True).lower() for text in texts]
-
-    references = [tokens(one.french for document in toy.documents["valid"] for one in document)]
+    sentences = [one.french for document in toy.documents["valid"] for one in document]
+    references = [tokenize(text, escape=False, return_str=True) for text in sentences]
     best = found["trials"][0]
-    documents = Translator.load(best["checkpoint"], compute_dtype="fp32").translate(
-        toy.sources("valid")
-    )
-    translations = tokens(text for document in documents for text in document)
-    bleu = sacrebleu.corpus_bleu(translations, references, tokenize="none", force=True).score
+    subwords = generate("data", best["checkpoint"], "--gen-subset valid --beam 4").subwords
+    words = [line.replace("@@ ", "") for line in subwords]
+    bleu = sacrebleu.corpus_bleu(words, [references], tokenize="none", lowercase=True).score
     assert best["bleu"] == pytest.approx(bleu, abs=0.01)
     assert best["bleu"] > found["trials"][-1]["bleu"]
     assert stored(found).best_value == best["bleu"]
