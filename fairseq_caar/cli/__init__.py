@@ -18,6 +18,7 @@ COMMANDS = {
     "prepare": "turn parallel documents into a data folder for fairseq-train",
     "align": "pair the sentences of paragraph-parallel text",
     "translate": "translate raw text with a checkpoint",
+    "average": "average the weights of several checkpoints",
     "score": "score translations against references",
     "rate": "write blind rating sheets, and report what raters gave",
     "contrast": "accuracy on a contrastive set, with controls and CXMI",
@@ -30,7 +31,13 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
-    argv = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:  # which can come during a subcommand's imports too
+        return 128 + signal.SIGINT
+
+
+def _run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="caar", description="Document-level machine translation.")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -52,6 +59,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"caar {args.command}: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
     return 0
