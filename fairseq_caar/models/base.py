@@ -56,6 +56,7 @@ class DocumentModel(BaseFairseqModel):
         context_size, context_side: as set for this run; `cfg` has those of training.
         aligned_by_default: whether word alignments are used when the data has them.
         reads_paragraphs: whether a sentence sees all of its paragraph, later sentences included.
+        steps_in_training: whether an update takes a step for each token of its longest sentence.
         translates_windows: whether the search writes the earlier sentences again before each.
     """
 
@@ -66,6 +67,7 @@ class DocumentModel(BaseFairseqModel):
     copies: ClassVar[Mapping[str, str]] = {}
     aligned_by_default = False
     reads_paragraphs = False
+    steps_in_training = False
     translates_windows = False
 
     def __init__(self, cfg: DictConfig, source: Dictionary, target: Dictionary) -> None:

@@ -55,6 +55,7 @@ def _shape(cfg: DictConfig, side: str) -> LstmShape:
 @register_model("lstm_caar", dataclass=LstmCaarConfig)
 class LstmCaar(CaarModel):
     backbone = "lstm"
+    steps_in_training = True
     defaults = CAAR_DEFAULTS | {"encoder_layers": 2, "decoder_layers": Same("encoder_layers")}
 
     def __init__(self, cfg: DictConfig, source: Dictionary, target: Dictionary) -> None:

@@ -29,6 +29,7 @@ CONCAT = f"--arch transformer_concat {TRANSFORMER_SIZES}"
 CONTEXT_LAYERS = ["source_context", "target_context"]
 MODELS = {
     "concat": (CONCAT, ["encoder", "cross", "decoder"]),
+    "lst": (f"--arch transformer_lst {TRANSFORMER_SIZES}", ["encoder", "cross", "decoder"]),
     "caar": (TRANSFORMER, CONTEXT_LAYERS),
     "lstm": (f"{LSTM} --lr 3e-3", CONTEXT_LAYERS),
 }
@@ -125,6 +126,15 @@ def test_training_turns_every_site_to_the_marks_of_unseen_examples(trained, toy_
         assert agreement.means()["dot"] > 0.5 > 3 * agreement.uniform["dot"].mean()
         losses = training.stats(f"{agreement.site}_marks_loss")
         assert losses[-1] < losses[0]
+
+
+def test_marks_train_a_model_that_reads_signals(annotated_toy, toy_marks, tmp_path):
+    flags = f"{TRANSFORMER} --use-tags --use-language-model {BRIEFLY} --max-update 40"
+    flags += f" --marks {toy_marks['train']} --marks-probability 0.8 --marks-weight 5"
+    found = measure_agreement(
+        load(train(annotated_toy.data, tmp_path, flags)), toy_marks["test"], heads=1
+    )
+    assert [agreement.means()["dot"] > 0.5 for agreement in found] == [True, True]
 
 
 def test_weight_zero_trains_on_the_text_alone(trained, toy_marks):
