@@ -18,20 +18,20 @@ def attention_scores(
 ) -> Tensor:
     """Dot products, by default over the root of the width, plus the mask."""
     scale = scale or queries.size(-1) ** -0.5
-    if _is_step(queries, keys):
+    if _is_step(queries, keys, mask):
         return step_attention.scores(queries, keys, mask, scale)
     return torch.add(mask, queries @ keys.mT, alpha=scale)
 
 
 def weighted_sum(weights: Tensor, values: Tensor) -> Tensor:
-    if _is_step(weights, values):
+    if _is_step(weights, values, weights):
         return step_attention.weighted_sum(weights, values)
     return weights @ values
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
     """Attention whose weights nobody needs to see."""
-    if _is_step(queries, keys):
+    if _is_step(queries, keys, mask):
         return step_attention.attend(queries, keys, values, mask)
     if queries.is_cpu:  # at the length of a sentence, plain products beat the fused CPU kernel
         return attention_scores(queries, keys, mask).softmax(-1) @ values
@@ -43,7 +43,8 @@ def needs_no_blocks(x: Tensor, heads: int) -> bool:
     return fits(x) and x.size(1) % (heads * LANES) == 0
 
 
-def _is_step(queries: Tensor, keys: Tensor) -> bool:
-    _, _, length, width = keys.shape
+def _is_step(queries: Tensor, keys: Tensor, given: Tensor) -> bool:
+    sentences, _, length, width = keys.shape
     few = queries.size(2) < LANES <= length and width % LANES == 0
-    return few and fits(keys) and not torch.is_grad_enabled()
+    whole = given.dim() == 4 and given.shape[::3] == (sentences, length)
+    return few and whole and fits(keys) and not torch.is_grad_enabled()
