@@ -48,7 +48,7 @@ lint: $(VENV)/.dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 
-# make benchmark DATA=folder from `caar prepare --align`
+# make benchmark DATA=folder [FLAGS=...], with a folder from `caar prepare --align`
 benchmark: install
 	$(PIP) --no-build-isolation --editable ".[benchmark]"
-	$(VENV)/bin/python benchmarks/speed.py $(DATA)
+	$(VENV)/bin/python benchmarks/speed.py $(DATA) --out runs/benchmarks $(FLAGS)
