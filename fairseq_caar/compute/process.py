@@ -3,6 +3,7 @@
 import ctypes
 import platform
 
+import numpy as np
 import torch
 
 from fairseq_caar.errors import InputError
@@ -18,6 +19,8 @@ def tune_process() -> None:
     By default glibc maps every large tensor afresh, and the page faults cost a fifth of a training
     step. Denormals, which saturated softmaxes and Adam's moments produce, are slow on x86.
     """
+    for dtype in (np.float32, np.float64):
+        np.finfo(dtype)  # NumPy 1 warns if it first works these out with denormals off
     torch.set_flush_denormal(True)
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
