@@ -5,7 +5,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from fairseq_caar.corpus.folder import DataFolder
+from fairseq_caar.corpus.folder import MANIFEST, DataFolder
 from fairseq_caar.corpus.prepare import PrepareConfig, prepare
 from fairseq_caar.corpus.prepare.adopting import like_model, like_signals, with_codes
 from fairseq_caar.corpus.prepare.config import ALIGNMENT_UNITS, BPE_TOOLS, TRAIN
@@ -130,9 +130,11 @@ def _read_model(args: argparse.Namespace) -> tuple[Vocabulary, Signals]:
 
         languages = recipe_languages(args.recipe)
     if args.like.is_dir():
-        folder = DataFolder(args.like, *languages)
+        ours = (args.like / MANIFEST).exists()  # which knows its own direction
+        folder = DataFolder(args.like, *(() if ours else languages))
         return folder.vocabulary(), folder.signals(TRAIN, domains=False)
-    from fairseq_caar.checkpoints.loading import load_checkpoint  # imports torch
+    import fairseq_caar.quiet  # noqa: F401 (here, as only a checkpoint needs torch)
+    from fairseq_caar.checkpoints.loading import load_checkpoint
 
     checkpoint = load_checkpoint(args.like)
     return checkpoint.require_vocabulary(languages), checkpoint.signals

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -17,15 +18,20 @@ CODES_HEADER = "#version: 0.2\n"
 CONTINUATION = "@@"
 SPECIAL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")  # fairseq's, in the order of their ids
 
+_MERGE = re.compile(r"(?!#version:)[^ \r\n]+ [^ \r\n]+")
+_HEADERS = ("#version: 0.1", CODES_HEADER.strip())
+_LONGEST_WORD = 1000  # characters; the time that BPE takes grows with the square of a word's length
+_CACHED_WORDS = 200_000
+
 
 def read_codes(path: Path) -> str:
     """Read the codes of subword-nmt (`a b`) or of fastBPE (`a b count`)."""
     header, merges = "", []
     for number, line in enumerate(read_lines(path), 1):
         fields = line.strip(" ").split(" ")
-        if number == 1 and line.strip() in ("#version: 0.1", "#version: 0.2"):
+        if number == 1 and line.strip() in _HEADERS:
             header = line.strip() + "\n"
-        elif len(fields) == 2 or (len(fields) == 3 and fields[2].isdigit()):
+        elif _MERGE.fullmatch(" ".join(fields[:2])) and re.fullmatch(r"\d*", " ".join(fields[2:])):
             merges.append(f"{fields[0]} {fields[1]}\n")
             if len(fields) == 3:
                 header = CODES_HEADER
@@ -39,16 +45,28 @@ def read_codes(path: Path) -> str:
     return header + "".join(merges)
 
 
+def are_codes(text: str) -> bool:
+    """Whether subword-nmt would take them. It ends the process if it does not."""
+    lines = text.removesuffix("\n").split("\n") if text else []
+    return all(map(_MERGE.fullmatch, lines[1:] if lines and lines[0] in _HEADERS else lines))
+
+
 class Segmenter:
     """Splits words into subwords. Without codes, words stay whole."""
 
     def __init__(self, codes: str) -> None:
         # subword-nmt takes a header with nothing after it for a broken merge, unless it reads none.
-        merges = 0 if codes == CODES_HEADER else -1
+        merges = 0 if codes.strip() in _HEADERS else -1
         self._bpe = BPE(io.StringIO(codes), merges) if codes else None
 
     def segment(self, word: str) -> list[str]:
-        return _disarm(self._bpe.segment_tokens([word]) if self._bpe else [word])
+        if self._bpe is None:
+            return _disarm([word])
+        if len(word) > _LONGEST_WORD:
+            return _in_parts(word, self.segment)
+        if len(self._bpe.cache) > _CACHED_WORDS:
+            self._bpe.cache.clear()
+        return _disarm(self._bpe.segment_tokens([word]))
 
 
 def load_fastbpe(codes: str) -> Callable[[Sequence[str]], list[list[str]]] | None:
@@ -71,7 +89,13 @@ def load_fastbpe(codes: str) -> Callable[[Sequence[str]], list[list[str]]] | Non
         path = Path(folder, "codes")
         path.write_text("".join(f"{merge} 1\n" for merge in merges), encoding="utf-8")
         bpe = fastBPE.fastBPE(str(path))
-    return lambda words: [_disarm(line.split()) for line in bpe.apply(list(words))]
+
+    def segment(word: str) -> list[str]:
+        if len(word) > _LONGEST_WORD:
+            return _in_parts(word, segment)
+        return _disarm(bpe.apply([word])[0].split())
+
+    return lambda words: list(map(segment, words))
 
 
 def join_subwords(subwords: Iterable[str]) -> list[str]:
@@ -80,6 +104,15 @@ def join_subwords(subwords: Iterable[str]) -> list[str]:
         subword.removesuffix(CONTINUATION) if subword.endswith(CONTINUATION) else subword + " "
         for subword in subwords
     ).split()
+
+
+def _in_parts(word: str, segment: Callable[[str], list[str]]) -> list[str]:
+    subwords: list[str] = []
+    for start in range(0, len(word), _LONGEST_WORD):
+        if subwords:
+            subwords[-1] += CONTINUATION
+        subwords += segment(word[start : start + _LONGEST_WORD])
+    return subwords
 
 
 def _disarm(subwords: list[str]) -> list[str]:

@@ -3,8 +3,10 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import islice
 
 from fairseq_caar.corpus.bpe import CODES_HEADER
+from fairseq_caar.corpus.progress import progress
 
 _END_OF_WORD = "</w>"
 _MIN_COUNT = 2
@@ -97,6 +99,7 @@ def learn_codes(word_counts: Iterable[tuple[str, int]], merges: int) -> str:
     """The text of a subword-nmt codes file. It stops early when no pair occurs twice."""
     learner = _Learner(word_counts)
     lines = [CODES_HEADER]
-    while len(lines) <= merges and (pair := learner.merge_commonest()):
+    pairs = islice(iter(learner.merge_commonest, None), merges)
+    for pair in progress("learning subwords", "merges", pairs, merges):
         lines.append(f"{pair[0]} {pair[1]}\n")
     return "".join(lines)

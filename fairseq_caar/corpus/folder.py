@@ -1,12 +1,13 @@
 """The read side of a data folder: what it holds beyond fairseq's own files."""
 
-import json
-from itertools import groupby
+import glob
+from itertools import groupby, permutations
 from pathlib import Path
 
 import numpy as np
 
 from fairseq_caar.corpus.readers import read_lines
+from fairseq_caar.corpus.readers.json_text import read_json
 from fairseq_caar.corpus.signals import DOMAIN, Signals
 from fairseq_caar.corpus.text import TextSettings
 from fairseq_caar.corpus.vocabulary import Vocabulary, read_model_folder, read_symbols
@@ -27,7 +28,8 @@ def vectors_name(split: str, language: str) -> str:
 class DataFolder:
     """A folder written by `caar prepare`, or by `fairseq-preprocess` with SPLIT.docids added.
 
-    The languages are needed only for a stock folder that holds more than one direction.
+    The languages are needed only to read it the other way round, or for a stock folder that holds
+    more than one direction.
     """
 
     def __init__(
@@ -40,6 +42,10 @@ class DataFolder:
         manifest = self.path / MANIFEST
         self._text: TextSettings | None
         self._text, self._signals = _read_manifest(manifest) if manifest.exists() else (None, {})
+        self._reversed = False
+        if self._text and self._languages == (self._text.target_lang, self._text.source_lang):
+            # The tags, vectors and references are of the other side.
+            self._text, self._signals, self._reversed = self._text.reversed(), {}, True
 
     def text_settings(self) -> TextSettings | None:
         """None for a stock folder without a codes file."""
@@ -61,14 +67,17 @@ class DataFolder:
             domains: look for these too, which means reading a line for each sentence.
         """
         signals = self._signals.get(split, Signals())
-        if self._text is None or self._languages[0] not in (None, self._text.source_lang):
-            signals = Signals()  # tags and vectors are of the other side
         found = self.domains(split) if domains else None
         return signals.extended(Signals({DOMAIN: found[0]})) if found and found[0] else signals
 
     def document_starts(self, split: str, size: int) -> np.ndarray | None:
         """The index of each document's first sentence; None without SPLIT.docids."""
-        runs = self._runs(f"{split}.docids", size)
+        path = self.path / f"{split}.docids"
+        if not path.exists():  # contextual-mt puts the direction into the name
+            found = sorted(self.path.glob(f"{glob.escape(split)}.*-*.docids"))
+            ours = {"-".join(map(str, pair)) for pair in permutations(self._languages)}
+            path = next((each for each in found if each.suffixes[-2][1:] in ours), path)
+        runs = self._runs(path.name, size)
         return None if runs is None else np.cumsum(runs[1]) - runs[1]
 
     def paragraph_starts(self, split: str, size: int) -> np.ndarray | None:
@@ -90,10 +99,14 @@ class DataFolder:
         index = {"": -1} | {name: number for number, name in enumerate(names)}
         return names, np.repeat(np.array([index[label] for label in labels], np.int64), lengths)
 
-    def references(self, split: str) -> list[str] | None:
+    def references(self, split: str, size: int | None = None) -> list[str] | None:
         """The untokenised target text of a validation or test split."""
         path = self.path / f"{split}.references"
-        return list(read_lines(path)) if path.exists() else None
+        if self._reversed or not path.exists():
+            return None
+        lines = list(read_lines(path))
+        _check_size(path, len(lines), size)
+        return lines
 
     def _runs(self, name: str, size: int | None) -> tuple[list[str], np.ndarray] | None:
         """The label and the length of each run of equal lines."""
@@ -108,17 +121,24 @@ class DataFolder:
             lengths[-1] -= min(spare, lengths[-1])  # blank lines after the end
             if not lengths[-1]:
                 del labels[-1], lengths[-1]
-        if size not in (None, sum(lengths)):
-            raise InputError(
-                f"{path} has {sum(lengths)} lines but the split has {size} sentences; "
-                "it needs one line for each sentence"
-            )
+        _check_size(path, sum(lengths), size)
         return labels, np.array(lengths, np.int64)
+
+
+def _check_size(path: Path, lines: int, size: int | None) -> None:
+    if size not in (None, lines):
+        raise InputError(
+            f"{path} has {lines} lines but the split has {size} sentences; "
+            "it needs one line for each sentence"
+        )
 
 
 def _read_manifest(path: Path) -> tuple[TextSettings, dict[str, Signals]]:
     try:
-        manifest = json.loads(path.read_bytes())
+        manifest = read_json(path)
+    except InputError as error:
+        raise InputError(f"{path} is damaged; run `caar prepare` again") from error
+    try:
         if manifest["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{path} has format version {manifest['format_version']}, but this fairseq_caar "
@@ -126,5 +146,5 @@ def _read_manifest(path: Path) -> tuple[TextSettings, dict[str, Signals]]:
             )
         signals = {name: Signals.from_dict(s) for name, s in manifest.get("signals", {}).items()}
         return TextSettings.from_dict(manifest["text"]), signals
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is damaged ({error}); run `caar prepare` again") from error

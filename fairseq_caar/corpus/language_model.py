@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.signals import VectorSource
 from fairseq_caar.corpus.text import TextSettings
 from fairseq_caar.errors import InputError
@@ -36,10 +36,10 @@ class LanguageModel:
             self.model = transformers.AutoModel.from_pretrained(
                 name, trust_remote_code=False, attn_implementation="eager"
             )
-        except (OSError, ValueError) as error:
+        except (ImportError, OSError, ValueError) as error:
             raise InputError(
                 f"cannot load the language model {name}; give a Hugging Face name or a folder "
-                f"written by save_pretrained ({str(error).splitlines()[0]})"
+                f"written by save_pretrained ({''.join(str(error).strip().splitlines()[:1])})"
             ) from error
         if self.model.config.is_encoder_decoder:
             self.model = self.model.get_encoder()
@@ -78,9 +78,7 @@ class LanguageModel:
         order = np.argsort([len(sentence) for sentence in sentences])  # little padding
         order = order[sentences.count("") :]  # some tokenisers make no token of these
         starts = range(0, len(order), _BATCH_SIZE)
-        for start in tqdm(
-            starts, desc="embedding", unit="batch", delay=2, disable=None, leave=False
-        ):
+        for start in progress("embedding", "batches", starts):
             rows = order[start : start + _BATCH_SIZE]
             batch = self.tokenizer(
                 [sentences[row] for row in rows],

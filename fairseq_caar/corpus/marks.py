@@ -4,7 +4,6 @@
 (Yin et al. 2021). This is the one parser of those tags.
 """
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,6 +13,7 @@ from typing import NamedTuple, TypeGuard
 
 from fairseq_caar.corpus.readers import read_lines
 from fairseq_caar.corpus.readers.files import plain_name
+from fairseq_caar.corpus.readers.json_text import parse_json
 from fairseq_caar.corpus.text import clean_line
 from fairseq_caar.errors import InputError
 
@@ -31,6 +31,7 @@ _CLOSING = {"<p>": "</p>", "<hon>": "<hoff>"}
 _WORD = re.compile(r"[^\W\d_]+")
 # One space beside a tag: either the padding alone, or padding that took a real space's place.
 _GAP = re.compile(r"(?<=\S) (?=<hon>)|(?<=<hoff>) (?=\S)")
+_NEAR = 200  # characters beside a gap that can bear on it, tags included
 
 
 class MarkedText(NamedTuple):
@@ -119,12 +120,7 @@ def _read_json_lines(path: Path) -> MarkedSet:
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
-        try:
-            row = json.loads(line)
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"{path}, line {number}: not JSON ({error.msg}); write one object on each line"
-            ) from error
+        row = parse_json(line, path, number)
         sides = [row.get(key) if isinstance(row, dict) else None for key in ("source", "target")]
         source, target = ([side] if isinstance(side, str) else side for side in sides)
         if not (_is_sentences(source) and _is_sentences(target) and len(source) == len(target)):
@@ -236,7 +232,8 @@ def _unpad(lines: list[str]) -> list[str]:
     counts = _count_words(lines)
 
     def close(gap: re.Match[str]) -> str:
-        left, right = gap.string[: gap.start()], gap.string[gap.end() :]
+        left = gap.string[max(gap.start() - _NEAR, 0) : gap.start()]
+        right = gap.string[gap.end() : gap.end() + _NEAR]
         return "" if _belong_together(_TAG.sub("", left), _TAG.sub("", right), counts) else " "
 
     return [_GAP.sub(close, line) for line in lines]
@@ -244,7 +241,7 @@ def _unpad(lines: list[str]) -> list[str]:
 
 def _count_words(lines: Iterable[str]) -> Counter[str]:
     """Of the words that no highlight can have cut."""
-    touched = re.compile(r"\S* ?(?:<hon>|<hoff>) ?\S*")
+    touched = re.compile(r"(?<!\S)\S* ?(?:<hon>|<hoff>) ?\S*")
     whole = (_TAG.sub("", touched.sub(" ", line)).lower() for line in lines)
     return Counter(word for line in whole for word in _WORD.findall(line))
 

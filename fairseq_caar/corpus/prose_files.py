@@ -1,12 +1,12 @@
 """Files of running text, each of them a document."""
 
-import os
 from collections import deque
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 
-from fairseq_caar.corpus.readers import open_binary, stream_lines
+from fairseq_caar.corpus.readers.files import read_bytes, stream_lines
+from fairseq_caar.corpus.staging import staged_file
 from fairseq_caar.errors import InputError
 
 
@@ -23,24 +23,15 @@ def find_documents(path: Path) -> dict[Path, Path]:
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:
     """The whole text, with its own line endings and no byte-order mark."""
-    with open_binary(path) as stream:
-        data = stream.read()
-    deque(stream_lines(BytesIO(data), str(path), encoding), 0)  # names the line that is at fault
+    data = read_bytes(path)
+    deque(stream_lines(BytesIO(data), str(path), encoding, len(data)), 0)  # names a faulty line
     return data.decode(encoding).removeprefix("\ufeff")
 
 
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8, line endings as they are, so that the file appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")  # a killed run leaves it to the next
-    try:
-        with partial.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with staged_file(path) as file:
+        file.write(text.encode())
 
 
 def refuse_to_overwrite(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

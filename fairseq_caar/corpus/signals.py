@@ -76,8 +76,11 @@ class Signals:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Signals":
         model = stored.get("language_model")
+        labels, tagger = dict(stored.get("labels", {})), stored.get("tagger")
         return cls(
-            dict(stored.get("labels", {})),
-            stored.get("tagger"),
-            VectorSource(**model) if model else None,
+            {kind: list(map(str, names)) for kind, names in labels.items()},
+            None if tagger is None else str(tagger),
+            VectorSource(str(model["name"]), int(model["width"]), list(map(float, model["probe"])))
+            if model
+            else None,
         )

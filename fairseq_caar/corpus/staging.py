@@ -1,4 +1,4 @@
-"""Output folders that appear whole or not at all."""
+"""Output files and folders that appear whole or not at all."""
 
 import fcntl
 import os
@@ -6,8 +6,24 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from fairseq_caar.errors import InputError
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[IO[bytes]]:
+    """Yield a hidden file beside `path`, which replaces `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")  # a killed run leaves it to the next
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -18,6 +34,14 @@ def staged_folder(out: Path) -> Iterator[Path]:
     """
     out = out.resolve()
     workspace = out.with_name(f".{out.name}.partial")
+    staged, replaced = workspace / "new", workspace / "old"
+
+    def clear() -> None:
+        if replaced.exists() and not out.exists():  # stopped between the two renamings
+            replaced.rename(out)
+        for leftover in (staged, replaced):
+            shutil.rmtree(leftover, ignore_errors=True)
+
     workspace.mkdir(parents=True, exist_ok=True)
     lock = os.open(workspace, os.O_RDONLY)
     try:
@@ -26,14 +50,13 @@ def staged_folder(out: Path) -> Iterator[Path]:
         os.close(lock)
         raise InputError(f"another run is writing {out}; wait, or choose another --out") from error
     try:
-        for leftover in workspace.iterdir():
-            shutil.rmtree(leftover)
-        staged = workspace / "new"
+        clear()
         staged.mkdir()
         yield staged
         if out.exists():
-            out.rename(workspace / "old")
+            out.rename(replaced)
         staged.rename(out)
     finally:
+        clear()
         shutil.rmtree(workspace, ignore_errors=True)
         os.close(lock)

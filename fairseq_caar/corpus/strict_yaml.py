@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import pydantic
 import yaml
 
-from fairseq_caar.corpus.readers import read_lines
+from fairseq_caar.corpus.readers.files import read_whole
 from fairseq_caar.errors import InputError
 
 Place = tuple[str | int, ...]  # the keys and list indices that lead to a value
@@ -38,7 +38,7 @@ class YamlFile:
         self.path = path
         self._lines: dict[Place, int] = {(): 1}
         self._seen: set[yaml.Node] = set()
-        text = "\n".join(read_lines(path))
+        text = read_whole(path)
         try:
             root = yaml.compose(text, yaml.BaseLoader)
             self._data = {} if root is None else self._plain(root, ())

@@ -13,7 +13,7 @@ from typing import Any
 
 from sacremoses import MosesDetokenizer, MosesPunctNormalizer
 
-from fairseq_caar.corpus.bpe import Segmenter, join_subwords
+from fairseq_caar.corpus.bpe import Segmenter, are_codes, join_subwords
 from fairseq_caar.corpus.languages import (
     close_stray_spaces,
     primary_language,
@@ -67,7 +67,23 @@ class TextSettings:
             raise InputError(
                 f"unknown text settings ({', '.join(sorted(unknown))}); upgrade fairseq_caar"
             )
-        return cls(**stored)
+        settings = cls(**stored)
+        kinds = ((getattr(settings, each.name), each.type) for each in dataclasses.fields(cls))
+        if any(type(value) is not kind for value, kind in kinds):
+            raise TypeError("a text setting has the wrong type")
+        if not all(map(are_codes, {settings.source_codes, settings.target_codes})):
+            raise ValueError("the BPE codes are not merges")
+        return settings
+
+    def reversed(self) -> "TextSettings":
+        """For translating the other way."""
+        return dataclasses.replace(
+            self,
+            source_lang=self.target_lang,
+            target_lang=self.source_lang,
+            source_codes=self.target_codes,
+            target_codes=self.source_codes,
+        )
 
     def source_codec(self) -> "TextCodec":
         return _shared_codec(self, self.source_lang, self.source_codes)

@@ -25,6 +25,10 @@ class Vocabulary:
     target_symbols: list[str]
     text: TextSettings | None
 
+    @property
+    def symbols(self) -> tuple[list[str], list[str]]:
+        return self.source_symbols, self.target_symbols
+
     def to_dict(self) -> dict[str, Any]:
         stored: dict[str, Any] = {
             "source_symbols": list(self.source_symbols),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fairseq_caar.errors import InputError
 
-_HYPOTHESIS = re.compile(r"([HD])-(\d+)\t[^\t]*(?:\t(.*))?", re.DOTALL)
+_HYPOTHESIS = re.compile(r"([HD])-(\d{1,12})\t[^\t]*(?:\t(.*))?", re.DOTALL)
 
 
 def is_generate_output(lines: Sequence[str]) -> bool:

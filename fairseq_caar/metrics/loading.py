@@ -41,7 +41,8 @@ def load_test_set(
                 f"give --segment-scores {metric} FILE once for each system, in their order"
             )
         for own, system, path in zip(scores, systems, paths, strict=True):
-            own[metric] = parallel.select(read_segment_scores(path, system, encoding), str(path))
+            found = read_segment_scores(path, system, encoding, systems)
+            own[metric] = parallel.select(found, str(path))
     loaded = list(map(System, systems, parallel.texts[len(references) :], scores))
     return loaded, parallel.texts[: len(references)], parallel.document_ids
 

@@ -2,16 +2,23 @@
 
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from fairseq_caar.corpus.readers import read_lines
 from fairseq_caar.errors import InputError
 
-_COMET_SEGMENT = re.compile(r"(.*)\tSegment (\d+)\tscore: (\S+)")
+_COMET_SEGMENT = re.compile(r"(.*)\tSegment (\d{1,12})\tscore: (\S+)")
 
 
-def read_segment_scores(path: Path, system: str, encoding: str = "utf-8") -> list[float]:
-    """A number on each line, or what `comet-score` prints, which may cover several systems."""
+def read_segment_scores(
+    path: Path, system: str, encoding: str = "utf-8", systems: Sequence[str] = ()
+) -> list[float]:
+    """A number on each line, or what `comet-score` prints, which may cover several systems.
+
+    Args:
+        systems: all that are being scored, so that another's scores are not taken for this one's.
+    """
     lines = list(read_lines(path, encoding))
     printed: dict[str, list[tuple[int, str]]] = {}
     for number, line in enumerate(lines, 1):
@@ -24,7 +31,7 @@ def read_segment_scores(path: Path, system: str, encoding: str = "utf-8") -> lis
                 )
             values.append((number, match[3]))
     if printed:
-        values = printed[_pick(list(printed), system, path)]
+        values = printed[_pick(list(printed), system, systems, path)]
     else:
         while lines and not lines[-1].strip():
             lines.pop()
@@ -32,8 +39,9 @@ def read_segment_scores(path: Path, system: str, encoding: str = "utf-8") -> lis
     return [_number(text, path, number) for number, text in values]
 
 
-def _pick(names: list[str], system: str, path: Path) -> str:
-    if len(names) == 1:
+def _pick(names: list[str], system: str, systems: Sequence[str], path: Path) -> str:
+    others = {Path(name).name for name in systems} - {Path(system).name}
+    if len(names) == 1 and Path(names[0]).name not in others:
         return names[0]
     found = [name for name in names if Path(name) == Path(system)]
     found = found or [name for name in names if Path(name).name == Path(system).name]

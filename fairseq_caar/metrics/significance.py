@@ -63,12 +63,15 @@ def estimate(
     systems: Sequence[Statistics],
     score: Callable[[Statistics], float],
     bootstrap: Bootstrap | None,
+    permute: bool = False,
 ) -> list[Estimate]:
     """Score each system, and test each later one against the first on the same resamples.
 
     Args:
         systems: the statistics of each system, [units, counts].
         score: the metric, as a function of summed statistics.
+        permute: take the p-value from a permutation test, which is two-sided and holds for few
+            units too. By default it is sacreBLEU's.
     """
     values = [float(score(statistics.sum(axis=0))) for statistics in systems]
     if bootstrap is None or len(systems[0]) < 2:
@@ -80,8 +83,11 @@ def estimate(
         for statistics in systems
     ]
     estimates = [Estimate(values[0], _interval(samples[0]))]
-    for value, sample in zip(values[1:], samples[1:], strict=True):
-        p_value = _p_value(np.abs(sample - samples[0]), abs(value - values[0]))
+    for system, value, sample in zip(systems[1:], values[1:], samples[1:], strict=True):
+        if permute:
+            p_value = _permutation_p_value(systems[0], system, score, bootstrap)
+        else:
+            p_value = _p_value(np.abs(sample - samples[0]), abs(value - values[0]))
         estimates.append(Estimate(value, _interval(sample), p_value))
     return estimates
 
@@ -102,6 +108,28 @@ def _interval(sample: Statistics) -> Interval | None:
         return None
     tail = len(ordered) // 40
     return Interval(float(ordered.mean()), float(ordered[tail]), float(ordered[-tail - 1]))
+
+
+def _permutation_p_value(
+    first: Statistics, second: Statistics, score: Callable[[Statistics], float], draws: Bootstrap
+) -> float | None:
+    """The share of the ways to swap units between two systems that part them at least as far.
+
+    All ways are tried if they are no more than the resamples.
+    """
+    change = second - first
+    change = change[change.any(axis=1)]
+    if 2 ** min(len(change), 62) <= draws.resamples:
+        swaps = np.arange(2 ** len(change))[:, None] >> np.arange(len(change)) & 1
+    else:
+        rng = np.random.default_rng(draws.seed)
+        swaps = rng.integers(2, size=(draws.resamples + 1, len(change)), dtype=np.int8)
+        swaps[0] = 0
+    totals = first.sum(axis=0), second.sum(axis=0)
+    gaps = np.abs([score(totals[0] + moved) - score(totals[1] - moved) for moved in swaps @ change])
+    if np.isnan(gaps[0]):
+        return None
+    return float(np.mean(gaps[~np.isnan(gaps)] >= gaps[0] * (1 - 1e-9)))
 
 
 def _p_value(differences: Statistics, observed: float) -> float | None:

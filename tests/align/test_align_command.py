@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from fairseq_caar.cli import main
+from fairseq_caar.corpus.sentence_alignment.outputs import write_corpus
+from fairseq_caar.corpus.sentence_alignment.pairs import Pair
 
 EXAMPLE = Path(__file__).parents[2] / "examples/uzbek_english"
 
@@ -142,3 +144,9 @@ def test_bad_input_is_named_and_nothing_is_written(inputs, message, capsys):
 def test_short_unrelated_texts_that_fit_by_luck_draw_a_warning(caplog):
     align(inputs=("uz/garden.txt", "en/library.txt"))
     assert "much of the text found no partner" in caplog.text
+
+
+def test_the_report_keeps_text_from_becoming_a_formula(tmp_path):
+    pairs = [Pair("a", "b", 0, (1, 1), 1, None), Pair("- Who?", "=1+1", 1, (2, 2), 0.1, "doubtful")]
+    write_corpus({"talk": pairs}, tmp_path / "x", ("en", "fr"), links=False)
+    assert (tmp_path / "x.doubtful.tsv").read_text().endswith("\t'- Who?\t'=1+1\n")

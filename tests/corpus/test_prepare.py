@@ -1,5 +1,6 @@
 import gzip
 import io
+import resource
 import subprocess
 import sys
 import unicodedata
@@ -210,3 +211,37 @@ def test_two_runs_cannot_write_one_folder(corpus, run_prepare):
 def test_prepare_imports_neither_torch_nor_fairseq():
     code = "import sys, fairseq_caar.cli.prepare; assert not {'torch', 'fairseq'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_run_that_stops_while_replacing_a_folder_does_not_lose_it(
+    corpus, run_prepare, monkeypatch, killed
+):
+    run_prepare("--train train")
+    before, rename = contents("data"), Path.rename
+
+    def interrupt(path, target):
+        if path.name == "new":
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    if killed:
+        Path(".data.partial/new").mkdir(parents=True)
+        Path("data").rename(".data.partial/old")
+    monkeypatch.setattr(Path, "rename", interrupt)
+    assert run_prepare("--train test --overwrite")[0] != 0
+    assert contents("data") == before
+
+
+def test_a_full_disk_gives_one_message_and_leaves_the_earlier_folder(corpus, run_prepare):
+    run_prepare("--train train")
+    before = contents("data"), set(Path().iterdir())
+    arguments = "prepare -s en -t fr --train test --out data --overwrite"
+    result = subprocess.run(
+        [sys.executable, "-m", "fairseq_caar", *arguments.split()],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
+    )
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert (contents("data"), set(Path().iterdir())) == before

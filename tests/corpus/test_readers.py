@@ -208,7 +208,7 @@ def test_a_line_break_inside_a_csv_cell_stays_in_its_row(write):
         ("x.csv", 'en,fr\n"a,A\nb,B\n', "line 2: broken quoting"),
         ("x.csv", "en,fr,doc\na,A,1\nb,B,\n", "line 3: no document id"),
         ("x.csv", "src_lang,tgt_lang,src,tgt\nen,de,a,A\n", "line 2: this row is en-de"),
-        ("x.jsonl", '{"en": "a", "fr": "A"}\n{"en": "b"\n', "line 2: not a JSON object"),
+        ("x.jsonl", '{"en": "a", "fr": "A"}\n{"en": "b"\n', "line 2: not JSON"),
         ("x.jsonl", '{"en": ["a"], "fr": ["A"]}\n', "line 1: column en is missing or is not text"),
     ],
 )

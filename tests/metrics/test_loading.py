@@ -7,6 +7,7 @@ import pytest
 
 from fairseq_caar.errors import InputError
 from fairseq_caar.metrics.loading import load_test_set
+from fairseq_caar.metrics.segment_scores import read_segment_scores
 
 REFERENCE = ["Une lampe.", "Elle est cassée.", "Un vélo."]
 HYPOTHESES = ["La lampe.", "Il est cassé.", "Le vélo."]
@@ -166,3 +167,10 @@ def test_bad_segment_scores_are_refused(refusal, write, name, lines, message):
 def test_subwords_left_in_a_translation_are_reported(caar, write, caplog):
     caar("score", "--ref", write("ref", REFERENCE), write("hyp", ["La lam@@ pe ."] * 3))
     assert "hyp looks tokenised" in caplog.text
+
+
+def test_one_systems_comet_scores_are_not_taken_for_anothers(tmp_path):
+    (tmp_path / "comet").write_text("out/a.fr\tSegment 0\tscore: 0.5\n")
+    assert read_segment_scores(tmp_path / "comet", "renamed.fr", systems=["renamed.fr"]) == [0.5]
+    with pytest.raises(InputError, match=r"scores out/a\.fr.*b\.fr"):
+        read_segment_scores(tmp_path / "comet", "b.fr", systems=["a.fr", "b.fr"])

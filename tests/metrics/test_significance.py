@@ -1,11 +1,14 @@
+import math
+
 import numpy as np
 import pytest
 import sacrebleu
 from sacrebleu.significance import PairedTest
 
+from fairseq_caar.metrics.base import mean_of
 from fairseq_caar.metrics.catalogue import Settings
 from fairseq_caar.metrics.evaluation import System, evaluate
-from fairseq_caar.metrics.significance import Bootstrap
+from fairseq_caar.metrics.significance import Bootstrap, estimate
 
 
 @pytest.mark.parametrize(("seed", "size", "references"), [(12345, 60, 1), (7, 33, 2)])
@@ -64,3 +67,12 @@ def test_resampling_documents_treats_each_as_one_observation():
         return report.scores[0]["given"].interval.low, report.scores[0]["given"].interval.high
 
     assert interval(4, True) == pytest.approx(interval(1, False))
+
+
+@pytest.mark.parametrize(("gained", "lost"), [(3, 0), (6, 1), (0, 0), (30, 15)])
+def test_on_right_and_wrong_answers_the_permutation_test_is_the_sign_test(gained, lost):
+    first = np.array([[0.0, 1]] * gained + [[1, 1]] * (lost + 50))
+    second = np.array([[1.0, 1]] * gained + [[0, 1]] * lost + [[1, 1]] * 50)
+    tail = sum(math.comb(gained + lost, k) for k in range(lost + 1)) / 2 ** (gained + lost)
+    found = estimate([first, second], mean_of, Bootstrap(5000), permute=True)[1].p_value
+    assert found == pytest.approx(min(2 * tail, 1), abs=0.01)

@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import itertools
 import os
+import tracemalloc
 
 import pytest
 
@@ -111,3 +113,46 @@ def test_a_line_is_answered_before_the_next_is_sent():
     with os.fdopen(reading, "rb") as stream:
         translate_lines(LineSource(stream), Shouter(), out)
     assert out.getvalue() == b"A0\nB1\n\nC0\n"
+
+
+class Endless(io.RawIOBase):
+    """So many lines, made as they are asked for."""
+
+    def __init__(self, count, document_size):
+        self.sent = 0
+        self._lines = (
+            b"line %d\n" % n + b"\n" * ((n + 1) % document_size == 0) for n in range(count)
+        )
+
+    def readinto1(self, buffer):
+        data = b"".join(itertools.islice(self._lines, 100))
+        self.sent += 100
+        buffer[: len(data)] = data
+        return len(data)
+
+
+@pytest.mark.parametrize("document_size", [3, 10**9], ids=["many documents", "one document"])
+def test_memory_stays_flat_and_the_first_lines_appear_before_the_input_ends(document_size):
+    def peak_memory(count):
+        source, sent_at_first_write = Endless(count, document_size), []
+
+        class Out(io.BytesIO):
+            def write(self, _):
+                if not sent_at_first_write:
+                    sent_at_first_write.append(source.sent)
+
+        tracemalloc.start()
+        try:
+            translate_lines(LineSource(source), Shouter(), Out())
+            assert sent_at_first_write[0] < 2 * SENTENCES_AT_ONCE
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak_memory(3_000) * 1.2 > peak_memory(15_000)
+
+
+def test_very_long_lines_are_not_held_by_the_thousand():
+    model = Shouter()
+    translate_lines(LineSource(io.BytesIO((b"a" * 400_000 + b"\n") * 9)), model, io.BytesIO())
+    assert model.largest_call == 3

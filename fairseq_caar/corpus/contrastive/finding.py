@@ -12,11 +12,11 @@ from fairseq_caar.corpus.contrastive.extracted import (
     parse_annotations,
 )
 from fairseq_caar.corpus.contrastive.json_lines import read_json_lines
-from fairseq_caar.corpus.contrastive.records import read_json
 from fairseq_caar.corpus.contrastive.scat import scat_examples
 from fairseq_caar.corpus.contrastive.voita import voita_examples
 from fairseq_caar.corpus.readers import file_exists
 from fairseq_caar.corpus.readers.files import plain_name
+from fairseq_caar.corpus.readers.json_text import read_json
 from fairseq_caar.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
 
 from fairseq_caar.corpus.contrastive.examples import Example
-from fairseq_caar.corpus.contrastive.records import Text, parse_json, validate
+from fairseq_caar.corpus.contrastive.records import Text, validate
 from fairseq_caar.corpus.readers import read_lines
+from fairseq_caar.corpus.readers.json_text import parse_json
 from fairseq_caar.errors import InputError
 
 

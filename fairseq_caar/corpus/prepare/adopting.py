@@ -52,7 +52,7 @@ def like_model(config: PrepareConfig, vocabulary: Vocabulary, model: Path) -> Pr
     return dataclasses.replace(
         config,
         text=text,
-        symbols=(vocabulary.source_symbols, vocabulary.target_symbols),
+        symbols=vocabulary.symbols,
         joint_vocabulary=vocabulary.source_symbols == vocabulary.target_symbols,
     )
 

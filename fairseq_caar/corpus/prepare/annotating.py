@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from fairseq_caar.corpus.folder import tags_name, vectors_name
 from fairseq_caar.corpus.language_model import STORED_TYPE, LanguageModel
@@ -16,6 +15,7 @@ from fairseq_caar.corpus.prepare.indexed import IndexedWriter
 from fairseq_caar.corpus.prepare.parallel import ordered_map
 from fairseq_caar.corpus.prepare.ragged import Numbering, Ragged
 from fairseq_caar.corpus.prepare.subwords import Lexicon
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.signals import NO_LABEL, TAGS, Signals
 from fairseq_caar.corpus.tagging import shared_tagger
 from fairseq_caar.corpus.text import TextSettings
@@ -60,7 +60,7 @@ class SignalWriter:
             shape = size, self._model.width
             path = folder / vectors_name(split, language)
             vectors, done = np.lib.format.open_memmap(path, "w+", STORED_TYPE, shape), 0
-            for block in tqdm(store.of_split(split), unit="block", delay=2, disable=None):
+            for block in progress("embedding", "blocks", store.of_split(split)):
                 sentences = store.words.strings(block.source)
                 vectors[done : done + len(sentences)] = self._model.features(sentences, self._text)
                 done += len(sentences)
@@ -93,7 +93,7 @@ class SignalWriter:
         logger.info("Tagging %s with %s", split, self._tagger)
         jobs = (store.words.strings(b.source) for b in store.of_split(split) if b.tags is None)
         tagged = ordered_map(partial(_tag, self._tagger, self._text), jobs, self._config.workers)
-        yield from tqdm(tagged, unit="block", delay=2, disable=None)
+        yield from progress("tagging", "blocks", tagged)
 
 
 def _tag(name: str, text: TextSettings, sentences: Sequence[Sequence[str]]) -> list[list[str]]:

@@ -11,6 +11,7 @@ from fairseq_caar.corpus.prepare.blocks import Block, BlockStore
 from fairseq_caar.corpus.prepare.config import PrepareConfig
 from fairseq_caar.corpus.prepare.parallel import ordered_map
 from fairseq_caar.corpus.prepare.ragged import Ragged, counting, offsets
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.word_alignment import align_both_ways, symmetrize
 
 
@@ -25,6 +26,7 @@ def align_blocks(config: PrepareConfig, store: BlockStore) -> None:
     lines = align_both_ways(sentences(0), sentences(1))
     jobs = (list(islice(lines, size)) for size in sizes)
     combined = ordered_map(partial(_symmetrize, config.symmetrization), jobs, config.workers)
+    combined = progress("combining links", "blocks", combined, len(sizes))
     for index, (links, block) in enumerate(zip(combined, store, strict=True)):
         if block.links is None:
             store.replace(index, dataclasses.replace(block, links=links))

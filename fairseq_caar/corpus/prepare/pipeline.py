@@ -29,6 +29,7 @@ def prepare(config: PrepareConfig) -> Summary:
     check_output(config.out, config.overwrite)
     _check_inputs(config, config.out)
     with staged_folder(config.out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
+        check_output(config.out, config.overwrite)  # a killed run's folder may just have come back
         summary = _write_folder(config, folder, BlockStore(Path(scratch)))
     for name, split in summary.splits.items():
         if split.documents == split.pairs:

@@ -8,7 +8,6 @@ from itertools import repeat
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from fairseq_caar.corpus.prepare.blocks import Block, BlockStore
 from fairseq_caar.corpus.prepare.config import TRAIN, PrepareConfig
@@ -16,6 +15,7 @@ from fairseq_caar.corpus.prepare.labels import LabelWriter
 from fairseq_caar.corpus.prepare.parallel import batched, ordered_map
 from fairseq_caar.corpus.prepare.summary import SplitSummary
 from fairseq_caar.corpus.prepare.tokenizing import RawBatch, TokenizedBatch, tokenize_batch
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.readers import Corpus, Pair, read_lines, read_pairs
 from fairseq_caar.corpus.readers.beside import TagFile
 from fairseq_caar.corpus.readers.plain import zip_lines
@@ -38,7 +38,7 @@ def read_corpora(config: PrepareConfig, store: BlockStore, folder: Path) -> dict
 
     text = dataclasses.replace(config.text, source_codes="", target_codes="")
     light = dataclasses.replace(config, text=text, symbols=None)  # it travels with every batch
-    with tqdm(desc="tokenising", unit=" pairs", unit_scale=True, disable=None, leave=False) as bar:
+    with progress("tokenising", "pairs") as bar:
         for batch in ordered_map(partial(tokenize_batch, light), jobs(), config.workers):
             split, opens_corpus, pairs = pending.popleft()
             keep = _filter(config, split, batch, summaries[split])

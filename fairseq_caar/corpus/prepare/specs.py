@@ -75,6 +75,6 @@ def parse_columns(text: str) -> Columns:
                 f"where KEY is one of {', '.join(_COLUMN_KEYS)}"
             )
         names = value.split("+") if key == "document" else [value]
-        parsed = tuple(int(name) if name.isdecimal() else name for name in names)
+        parsed = tuple(int(name) if name.isdecimal() and len(name) < 10 else name for name in names)
         columns[key] = parsed if key == "document" else parsed[0]
     return Columns(**columns)

@@ -14,6 +14,7 @@ from fairseq_caar.corpus.prepare.blocks import BlockStore
 from fairseq_caar.corpus.prepare.config import PrepareConfig
 from fairseq_caar.corpus.prepare.parallel import batched, ordered_map
 from fairseq_caar.corpus.prepare.ragged import Numbering, Ragged
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.text import TextSettings
 
 EOS = SPECIAL_SYMBOLS.index("</s>")
@@ -79,6 +80,7 @@ def _spell(
         batches = map(fastbpe, batched(chosen))
     else:
         batches = ordered_map(partial(_segment, codes), batched(chosen), config.workers)
+    batches = progress("splitting words", "batches", batches)
     spelled = Ragged.join([subwords.rows([]), *map(subwords.rows, batches)])
     lengths = np.zeros(len(words), np.int64)
     lengths[wanted] = spelled.lengths

@@ -14,6 +14,7 @@ from fairseq_caar.corpus.prepare.links import subword_links
 from fairseq_caar.corpus.prepare.ragged import Ragged
 from fairseq_caar.corpus.prepare.subwords import EOS, UNKNOWN, Lexicon
 from fairseq_caar.corpus.prepare.summary import Summary
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.signals import Signals
 from fairseq_caar.corpus.text import TextSettings
 from fairseq_caar.corpus.vocabulary import JOINT_CODES_FILE
@@ -31,7 +32,7 @@ def write_split(
     ]
     if split in store.aligned_splits:
         writers.append(IndexedWriter(folder / f"{split}.align.{direction}"))
-    for block in store.of_split(split):
+    for block in progress(f"writing {split}", "blocks", store.of_split(split)):
         for side, words in enumerate(block.sides):
             ids = words.expand(lexicons[side].word_ids)
             writers[side].append(

@@ -10,11 +10,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any
 
 from fairseq_caar.errors import InputError
+
+MAX_LINE_CHARACTERS = 1_000_000
+MAX_WHOLE_BYTES = 200_000_000  # of a file that must be held in memory at once
 
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
@@ -62,8 +65,30 @@ def read_lines(path: Path | str, encoding: str = "utf-8") -> Iterator[str]:
         yield from stream_lines(stream, str(path), encoding)
 
 
+def read_bytes(path: Path) -> bytes:
+    """All of a file, uncompressed."""
+    data = io.BytesIO()
+    with open_binary(path) as stream:
+        while data.write(stream.read(1 << 20)):
+            if data.tell() > MAX_WHOLE_BYTES:
+                raise InputError(
+                    f"{path} is over the limit of {MAX_WHOLE_BYTES // 10**6} MB for a file of its "
+                    "kind; divide it"
+                )
+    return data.getvalue()
+
+
+def read_whole(path: Path, encoding: str = "utf-8") -> str:
+    """The text of a file whose lines may have any length, with a line feed between them."""
+    data = io.BytesIO(read_bytes(path))
+    return "\n".join(stream_lines(data, str(path), encoding, MAX_WHOLE_BYTES))
+
+
 def stream_lines(
-    stream: IO[bytes], name: str = "standard input", encoding: str = "utf-8"
+    stream: IO[bytes],
+    name: str = "standard input",
+    encoding: str = "utf-8",
+    longest: int = MAX_LINE_CHARACTERS,
 ) -> Iterator[str]:
     """Each line as soon as it arrives, without its ending or a byte-order mark.
 
@@ -75,9 +100,14 @@ def stream_lines(
         raise InputError(f"unknown --encoding {encoding}; try utf-8, cp1252 or utf-16") from error
     number = 0
     try:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(iter(partial(text.readline, longest + 3), ""), 1):
             if number == 1:
                 _check_first_line(line, name)
+            if len(line) > longest and len(line.removesuffix("\n").removesuffix("\r")) > longest:
+                raise InputError(
+                    f"{name}, line {number}: over the limit of {longest:,} characters; "
+                    "break it into sentences or paragraphs"
+                )
             yield line.rstrip("\r\n").removeprefix("\ufeff")
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):  # it decodes many lines at a time
@@ -137,15 +167,28 @@ def _open_stored(path: Path, stack: ExitStack) -> IO[bytes]:
         return stack.enter_context(path.open("rb"))
     member = _members(archive)[path.relative_to(archive).as_posix()]
     opened = _open_archive(archive, stack)
-    stream = opened.open(member) if archive.suffix == ".zip" else opened.extractfile(member)
-    return stack.enter_context(stream)
+    if archive.suffix != ".zip":
+        return stack.enter_context(opened.extractfile(member))
+    with _zip_features(archive):
+        return stack.enter_context(opened.open(member))
 
 
 def _open_archive(archive: Path, stack: ExitStack) -> Any:
     stream = _open_stored(archive, stack)
     if archive.suffix == ".zip":
-        return stack.enter_context(zipfile.ZipFile(stream))
+        with _zip_features(archive):
+            return stack.enter_context(zipfile.ZipFile(stream))
     return stack.enter_context(tarfile.open(fileobj=stream))
+
+
+@contextmanager
+def _zip_features(archive: Path) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{archive} has a password, an unusual compression, or damage; unpack it yourself"
+        ) from error
 
 
 def _members(archive: Path) -> dict[str, Any]:
@@ -159,7 +202,8 @@ def _list_members(archive: Path, _modified: int, _size: int) -> dict[str, Any]:
     with _reading(archive) as stack:
         opened = _open_archive(archive, stack)
         if archive.suffix == ".zip":
-            return {posixpath.normpath(m.filename): m for m in opened.infolist() if not m.is_dir()}
+            files = (member for member in opened.infolist() if not member.filename.endswith("/"))
+            return {posixpath.normpath(member.filename): member for member in files}
         return {posixpath.normpath(member.name): member for member in opened if member.isfile()}
 
 

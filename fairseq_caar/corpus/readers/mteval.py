@@ -8,13 +8,17 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from fairseq_caar.corpus.readers.files import read_lines
+from fairseq_caar.corpus.readers.files import read_lines, read_whole
 from fairseq_caar.corpus.readers.records import Pair, Segment
 from fairseq_caar.errors import InputError
 
-_TAG = re.compile(r"<!--.*?-->|<(/?(?:doc|p|seg))(\s[^<>]*?)?(/?)>", re.IGNORECASE | re.DOTALL)
-_ATTRIBUTE = re.compile(r"""([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
-_ESCAPED = re.compile(r"<!\[CDATA\[(.*?)]]>|&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-fA-F]+);", re.S)
+_TAG = re.compile(
+    r"<!--(?:(?!<!--).)*?-->|<(/?(?:doc|p|seg))(\s[^<>]*?)?(/?)>", re.IGNORECASE | re.DOTALL
+)
+_ATTRIBUTE = re.compile(r"""(?<![\w:])([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
+_ESCAPED = re.compile(
+    r"<!\[CDATA\[((?:(?!<!\[CDATA\[).)*?)]]>|&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-fA-F]+);", re.S
+)
 _METADATA = re.compile(
     r"\s*</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator|transcript)"
     r"(\s[^>]*)?/?>([^<]*)"
@@ -23,7 +27,7 @@ _METADATA = re.compile(
 
 def sgml_segments(path: Path, encoding: str, system: str | None = None) -> list[Segment]:
     """The `<seg>`s of one system or translator (`sysid`): the named one, else the first."""
-    text = "\n".join(read_lines(path, encoding))
+    text = read_whole(path, encoding)
     systems: dict[str, list[Segment]] = {}
     document: dict[str, str] = {}
     documents = paragraphs = position = 0

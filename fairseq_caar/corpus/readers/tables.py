@@ -2,7 +2,6 @@
 
 import csv
 import dataclasses
-import json
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +16,7 @@ from fairseq_caar.corpus.readers.columns import (
     text_names,
 )
 from fairseq_caar.corpus.readers.files import read_lines
+from fairseq_caar.corpus.readers.json_text import parse_json
 from fairseq_caar.corpus.readers.records import Column, Columns, Corpus, Segment
 from fairseq_caar.errors import InputError
 
@@ -165,10 +165,7 @@ def _json_rows(corpus: Corpus, lines: Iterator[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        try:
-            cells = json.loads(line, strict=False)
-        except (ValueError, RecursionError):
-            cells = None
+        cells = parse_json(line, corpus.source, number)
         if not isinstance(cells, dict) or not cells:
             raise InputError(
                 f"{corpus.source}, line {number}: not a JSON object with text; "

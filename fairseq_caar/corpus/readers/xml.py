@@ -94,7 +94,7 @@ def _text(path: Path, element: etree._Element) -> str:
                 f"{path}, line {element.sourceline}: the entity {child.text} is not expanded; "
                 "write its text in its place"
             )
-        if etree.QName(child).localname not in _TMX_FORMATTING:
+        if child.tag.rpartition("}")[2] not in _TMX_FORMATTING:
             parts.append(_text(path, child))
         parts.append(child.tail or "")
     return "".join(parts)

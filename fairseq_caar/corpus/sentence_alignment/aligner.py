@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 from tqdm import tqdm
 
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.sentence_alignment.band import search_band
 from fairseq_caar.corpus.sentence_alignment.cues import (
     Cue,
@@ -52,13 +53,13 @@ class Aligner:
         offsets = list(zip(*(accumulate(map(len, s), initial=0) for s in sides), strict=True))[:-1]
         found: list[list[Bead]] = [[] for _ in documents]
         total = _PASSES * (len(source) + len(documents))
-        with tqdm(total=total, desc="aligning", unit="line", delay=2, disable=None) as progress:
+        with progress("aligning", "lines", total=total) as bar:
             for _ in range(_PASSES):
                 if beads := _through_corpus(found, offsets):
                     for cue in cues:
                         cue.fit(beads)
                 found = [
-                    likely_beads(_score(cues, offset, band, progress))
+                    likely_beads(_score(cues, offset, band, bar))
                     for offset, band in zip(offsets, bands, strict=True)
                 ]
         return found
@@ -68,7 +69,7 @@ def _score(
     cues: Sequence[Cue],
     offset: tuple[int, int],
     band: tuple[np.ndarray, np.ndarray],
-    progress: tqdm,
+    bar: tqdm,
 ) -> list[Row]:
     first, last = band
     n, m = len(first) - 1, int(last[-1])
@@ -86,7 +87,7 @@ def _score(
         for i in range(top, bottom):
             weights = block[:, i - top, first[i] - left : last[i] + 1 - left]
             rows.append(Row(int(first[i]), weights.copy()))
-        progress.update(bottom - top)
+        bar.update(bottom - top)
     return rows
 
 

@@ -5,12 +5,14 @@ import io
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import regex
 
 from fairseq_caar.corpus.prose_files import write_text
 from fairseq_caar.corpus.sentence_alignment.pairs import Pair
+from fairseq_caar.corpus.spreadsheets import as_cell
 from fairseq_caar.corpus.text import clean_line
 from fairseq_caar.corpus.word_alignment import align_both_ways, symmetrize
 
@@ -82,10 +84,9 @@ def _report(aligned: Aligned) -> str:
     table = io.StringIO()
     writer = csv.writer(table, delimiter="\t", lineterminator="\n")
     writer.writerow(_REPORT_COLUMNS.split())
-    writer.writerows(
-        (name, p.doubt, p.confidence and f"{p.confidence:.2f}", *p.lines, p.source, p.target)
-        for name, pairs in aligned.items()
-        for p in pairs
-        if p.doubt
-    )
+    for name, pairs in aligned.items():
+        for pair in filter(attrgetter("doubt"), pairs):
+            figures = pair.confidence and f"{pair.confidence:.2f}", *pair.lines
+            texts = map(as_cell, (pair.source, pair.target))
+            writer.writerow([as_cell(name), pair.doubt, *figures, *texts])
     return table.getvalue()

@@ -112,7 +112,7 @@ def _wants_links(config: AlignConfig, aligned: Aligned) -> bool:
     elif sum(map(len, aligned.values())) < _FEWEST_TO_LINK:
         reason = f"under {_FEWEST_TO_LINK:,} pairs are too few to learn from; --word-align insists"
     elif find_spec("eflomal") is None:
-        reason = "that needs the `align` extra"
+        reason = "that needs eflomal; run `pip install eflomal`"
     else:
         return True
     logger.info("words are not aligned: %s", reason)

@@ -5,8 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from itertools import chain, islice, tee
 from pathlib import Path
 
-from tqdm import tqdm
-
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.prose import Layout
 from fairseq_caar.corpus.prose_files import (
     find_documents,
@@ -59,13 +58,13 @@ def translate_documents(
     )
     lines = (line for output, layout in ahead for line in prose_lines(output, layout))
     translated = chain.from_iterable(map(translate, _chunks(lines, paragraph_size)))
-    with tqdm(unit="sentence", delay=2, disable=None) as progress:
+    with progress("translating", "sentences") as bar:
         for number, (output, layout) in enumerate(layouts, 1):
-            progress.set_description(f"file {number} of {len(jobs)}", refresh=False)
+            bar.set_description(f"file {number} of {len(jobs)}", refresh=False)
             translations = []
             for translation in islice(translated, len(layout.sentences)):
                 translations.append(translation)
-                progress.update()
+                bar.update()
             write_text(output, layout.fill(translations, langs[1]))
 
 

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from tqdm import tqdm
 
+from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.readers import (
     Columns,
     Corpus,
@@ -22,6 +23,7 @@ from fairseq_caar.corpus.readers import (
     stream_segments,
 )
 from fairseq_caar.corpus.readers.beside import LabelFile, TagFile
+from fairseq_caar.corpus.readers.files import MAX_LINE_CHARACTERS
 from fairseq_caar.corpus.readers.plain import DOCUMENT_MARK, PLAIN_FORMATS, plain_segments
 from fairseq_caar.corpus.translating import SENTENCES_AT_ONCE, Line, Translate, unfinished
 from fairseq_caar.errors import InputError
@@ -124,29 +126,30 @@ def translate_lines(
         counter = count()
         source.read(lambda *_: next(counter))
         total = next(counter)
-    hidden = True if out.isatty() else None
-    with tqdm(total=total, unit="line", delay=2, disable=hidden) as progress:
-        writer = _Writer(translate, out, progress, paragraph_size)
+    with progress("translating", "lines", total=total, hidden=out.isatty()) as bar:
+        writer = _Writer(translate, out, bar, paragraph_size)
         source.read(writer.add, writer.flush)
         writer.finish()
 
 
 class _Writer:
     def __init__(
-        self, translate: Translate, out: IO[bytes], progress: tqdm, paragraph_size: int
+        self, translate: Translate, out: IO[bytes], bar: tqdm, paragraph_size: int
     ) -> None:
-        self._translate, self._out, self._progress = translate, out, progress
+        self._translate, self._out, self._bar = translate, out, bar
         self._paragraph_size = paragraph_size
         self._waiting: list[tuple[list[Segment], str]] = []
+        self._characters = 0  # since the last flush
 
     def add(self, segments: list[Segment], text: str) -> None:
         self._waiting.append((segments, text))
-        if len(self._waiting) >= SENTENCES_AT_ONCE:
+        self._characters += len(text) or sum(len(segment.text) for segment in segments)
+        if len(self._waiting) >= SENTENCES_AT_ONCE or self._characters >= MAX_LINE_CHARACTERS:
             self.flush()
 
     def flush(self) -> None:
         """Write all but a paragraph that may go on."""
-        ready = len(self._waiting)
+        ready, self._characters = len(self._waiting), 0
         if ready and not _is_closed(self._waiting[-1][0]):
             held = unfinished(list(map(_line, _sentences(self._waiting))), self._paragraph_size)
             while held > 0:
@@ -166,7 +169,7 @@ class _Writer:
             line = f" {Corpus.separator} ".join(parts) if parts else text
             self._out.write(f"{line}\n".encode())
         self._out.flush()
-        self._progress.update(len(waiting))
+        self._bar.update(len(waiting))
 
 
 class _Watched(io.RawIOBase):

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
 from openpyxl import load_workbook
 
@@ -138,7 +137,9 @@ def _worksheets(path: Path) -> list[list[_Row]]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About styles and extensions, which are not read.
             workbook = load_workbook(path, data_only=True)
-    except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
+    except (FileNotFoundError, PermissionError):
+        raise
+    except Exception as error:  # a damaged archive of XML files can raise almost anything
         raise InputError(
             f"{path} is not a readable workbook; save it again as .xlsx, without a password"
         ) from error

@@ -7,6 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
+from fairseq_caar.corpus.readers.json_text import read_json
 from fairseq_caar.errors import InputError
 from fairseq_caar.metrics.base import document_spans, require_equal_lengths
 
@@ -17,6 +20,7 @@ _FORMAT_VERSION = 1
 # Without vowels and digits, no spreadsheet takes a code for a date or a number.
 _CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
 _CODE_LENGTH = 6
+_MOST_ROWS = 1 << 20  # of a worksheet
 
 
 @dataclass(frozen=True)
@@ -55,14 +59,17 @@ class Key:
     @classmethod
     def load(cls, path: Path) -> "Key":
         try:
-            stored = json.loads(path.read_bytes())
+            stored = read_json(path)
             if stored["version"] != _FORMAT_VERSION:
                 raise ValueError(f"format version {stored['version']}")
-            passages = [Passage(**passage) for passage in stored["passages"]]
-            return cls(stored["systems"], stored["raters"], passages)
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            key = TypeAdapter(cls).validate_python(stored)
+            if not key.raters or not all(0 < p.length <= _MOST_ROWS for p in key.passages):
+                raise ValueError("no rater, or a passage of an impossible length")
+            return key
+        except (InputError, OSError, ValueError, KeyError, TypeError) as error:
+            reason = str(error).partition("\n")[0].partition("; ")[0]
             raise InputError(
-                f"cannot read the key {path} ({error}); give the folder that `caar rate create` "
+                f"cannot read the key {path} ({reason}); give the folder that `caar rate create` "
                 "wrote, with its key unchanged"
             ) from error
 

@@ -115,7 +115,7 @@ def _means(
     statistics = {system: np.zeros((len(documents), 2)) for system in systems}
     for (system, segment), marks in sorted(items.items()):
         statistics[system][row_of[document_of[segment]]] += fmean(marks.values()), 1
-    return estimate(list(statistics.values()), mean_of, bootstrap)
+    return estimate(list(statistics.values()), mean_of, bootstrap, permute=True)
 
 
 def _agreements(criterion: str, items: _Items, raters: Sequence[str]) -> Iterator[Agreement]:

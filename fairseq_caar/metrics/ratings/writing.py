@@ -1,7 +1,6 @@
 """Writes the rating sheets of a study, as workbooks or CSV."""
 
 import csv
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from fairseq_caar.corpus.spreadsheets import as_cell
 from fairseq_caar.corpus.staging import staged_folder
 from fairseq_caar.errors import InputError
 from fairseq_caar.metrics.ratings.study import CRITERIA, SCALE, Key
@@ -35,8 +35,6 @@ Coherence: do its pronouns, terms, tense and politeness fit the sentences before
 Leave a cell empty if you cannot judge. Do not change the ids or the headings.
 """
 
-# What a spreadsheet would evaluate, or turn into a number or a date, on opening a CSV file.
-_NOT_TAKEN_AS_TEXT = re.compile(r"\s*[=+\-@]|[\W\d]*\d[\W\d]*$")
 
 Rows = Sequence[tuple[str, str, str]]
 """The id, source and translation of each sentence of a passage."""
@@ -78,7 +76,7 @@ def _write_csv(path: Path, passages: Iterator[Rows]) -> None:
         writer.writerow(_HEADER)
         for rows in passages:
             for row in rows:
-                cells = [f"'{text}" if _NOT_TAKEN_AS_TEXT.match(text) else text for text in row]
+                cells = list(map(as_cell, row))
                 writer.writerow(cells + [""] * (len(_HEADER) - len(cells)))
 
 
