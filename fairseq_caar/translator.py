@@ -21,6 +21,7 @@ from fairseq_caar.corpus.translating.documents import prose_lines
 from fairseq_caar.data.batch import LONGEST_PARAGRAPH, Batch
 from fairseq_caar.errors import InputError
 from fairseq_caar.models.base import DocumentModel
+from fairseq_caar.tasks.config import search_options
 from fairseq_caar.tasks.document_translation import DocumentTranslationTask
 from fairseq_caar.tasks.reading import SourceReader, token_ids
 from fairseq_caar.tasks.restoring import restore
@@ -68,6 +69,9 @@ class Translator:
             search: further options of `fairseq-generate`, such as `lenpen=0.6`.
         """
         paths = [path] if isinstance(path, Path | str) else path
+        if not paths:
+            raise InputError("give at least one checkpoint")
+        options = search_options({"beam": beam, **search})
         checkpoints = [load_checkpoint(each) for each in paths]
         vocabulary = checkpoints[0].require_ours()
         if vocabulary.text is None:
@@ -78,8 +82,6 @@ class Translator:
             )
         for other in checkpoints[1:]:
             check_dictionaries(other, vocabulary, checkpoints[0].path)
-        if beam < 1:
-            raise InputError("--beam must be at least 1")
         task, models = restore(
             checkpoints,
             device,
@@ -90,7 +92,7 @@ class Translator:
             max_tokens_valid=max_tokens,
         )
         task.annotator.configure(domain, tagger, language_model)
-        return cls(task, models, vocabulary.text, GenerationConfig(beam=beam, **search))
+        return cls(task, models, vocabulary.text, options)
 
     @property
     def paragraph_size(self) -> int:

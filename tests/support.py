@@ -1,6 +1,7 @@
 """Running fairseq's commands and `caar` inside the test process, on tiny models."""
 
 import contextlib
+import copy
 import io
 import json
 import logging
@@ -22,6 +23,7 @@ from fairseq.distributed.utils import call_main
 from fairseq_cli import generate as generate_cli
 from fairseq_cli import interactive as interactive_cli
 from fairseq_cli import train as train_cli
+from omegaconf import DictConfig
 
 import fairseq_caar.tasks  # noqa: F401
 from fairseq_caar import cli
@@ -41,6 +43,7 @@ LSTM_SIZES = "--encoder-embed-dim 32 --decoder-embed-dim 32 --decoder-out-embed-
 TRANSFORMER = f"--arch transformer_caar {TRANSFORMER_SIZES}"
 LSTM = f"--arch lstm_caar {LSTM_SIZES}"
 SCHEDULE = "--max-tokens 400 --lr 5e-3 --clip-norm 1 --adam-betas (0.9,0.98) --dropout 0"
+TRAINING = f"{SCHEDULE} --max-epoch 40 --log-format json --num-workers 0 --distributed-world-size 1"
 
 
 def caar(*arguments):
@@ -67,9 +70,50 @@ def captured_log():
             root.setLevel(level)
 
 
-def _config(parser, data, flags, device):
+def _arguments(parser, data, flags, device):
     arguments = [str(data), *shlex.split(flags), *(["--cpu"] if device == "cpu" else [])]
-    return convert_namespace_to_omegaconf(options.parse_args_and_arch(parser, arguments))
+    return options.parse_args_and_arch(parser, arguments)
+
+
+def _config(parser, data, flags, device):
+    return convert_namespace_to_omegaconf(_arguments(parser, data, flags, device))
+
+
+class Variants:
+    """One command's config with further flags. Composing it anew would take most of a run's time.
+
+    The further flags cannot choose another architecture, criterion, optimizer or schedule.
+    """
+
+    def __init__(self, parser, data, flags):
+        self._parse = lambda more: _arguments(parser(), data, f"{flags} {more}", "cpu")
+        self._usual = self._parse("")
+        self._config = convert_namespace_to_omegaconf(self._usual)
+
+    @classmethod
+    def of_training(cls, data, flags):
+        return cls(options.get_training_parser, data, f"{OURS} {TRAINING} {flags}")
+
+    @classmethod
+    def of_generation(cls, data, checkpoint, flags="", task=f"{TASK} {EXACT}"):
+        return cls(options.get_generation_parser, data, _decoding(checkpoint, flags, task))
+
+    def config(self, flags=""):
+        config = copy.deepcopy(self._config)
+        groups = [group for group in config.values() if isinstance(group, DictConfig)]
+        for name, value in vars(self._parse(flags)).items():
+            if value != getattr(self._usual, name, None):
+                holders = [group for group in groups if name in group.keys()]  # noqa: SIM118
+                assert holders, name
+                for group in holders:
+                    group[name] = int(value) if str(value).isdecimal() else value
+        return config
+
+    def train(self, save_dir, flags=""):
+        return run_training(self.config(f"--save-dir {shlex.quote(str(save_dir))} {flags}"))
+
+    def generate(self, flags=""):
+        return _run_decoding(generate_cli.main, self.config(flags))
 
 
 @dataclass
@@ -120,15 +164,17 @@ def train_on_two_ranks(data, save_dir, flags):
 
 def train(data, save_dir, flags, plugin=OURS, device="cpu"):
     """`fairseq-train`. Later flags override those of `SCHEDULE`."""
+    flags = f"{plugin} {TRAINING} --no-epoch-checkpoints {flags}"
+    flags = f"--save-dir {shlex.quote(str(save_dir))} {flags}"
+    return run_training(_config(options.get_training_parser(), data, flags, device))
+
+
+def run_training(config):
     for function in (checkpoint_utils.save_checkpoint, train_cli.should_stop_early):
         function.__dict__.clear()  # fairseq keeps the best score on these
-    flags = (
-        f"{plugin} {SCHEDULE} --save-dir {shlex.quote(str(save_dir))} --no-epoch-checkpoints "
-        f"--max-epoch 40 --log-format json --num-workers 0 --distributed-world-size 1 {flags}"
-    )
     with captured_log() as log:
-        call_main(_config(options.get_training_parser(), data, flags, device), train_cli.main)
-    return Training(Path(save_dir), log.getvalue())
+        call_main(config, train_cli.main)
+    return Training(Path(config.checkpoint.save_dir), log.getvalue())
 
 
 def weights(checkpoint):
@@ -176,11 +222,18 @@ class Output:
         return [float(score) * math.log(2) for score in self._best("H", 0)]
 
 
-def _decode(main, parser, data, checkpoint, flags, task, device):
-    flags = f"{task} --path {shlex.quote(str(checkpoint))} --beam 3 --num-workers 0 {flags}"
+def _decoding(checkpoint, flags, task):
+    return f"{task} --path {shlex.quote(str(checkpoint))} --beam 3 --num-workers 0 {flags}"
+
+
+def _run_decoding(main, config):
     with contextlib.redirect_stdout(io.StringIO()) as out, captured_log():
-        main(_config(parser, data, flags, device))
+        main(config)
     return Output(out.getvalue())
+
+
+def _decode(main, parser, data, checkpoint, flags, task, device):
+    return _run_decoding(main, _config(parser, data, _decoding(checkpoint, flags, task), device))
 
 
 def generate(data, checkpoint, flags="", task=f"{TASK} {EXACT}", device="cpu"):

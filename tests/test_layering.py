@@ -10,6 +10,16 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "fairseq_caar"
 
 
+def _layers_of(node):
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        return []
+    assert not getattr(node, "level", 0), "imports are absolute"
+    start = [node.module] if isinstance(node, ast.ImportFrom) else []
+    names = [".".join([*start, alias.name]).split(".") for alias in node.names]
+    # In lower case, for the package's own `Translator`.
+    return [name[1].lower() for name in names if name[0] == "fairseq_caar" and name[1:]]
+
+
 def test_imports_follow_the_documented_order():
     text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
     layers = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", text, re.MULTILINE)
@@ -19,10 +29,7 @@ def test_imports_follow_the_documented_order():
         if layer.startswith("__"):
             continue
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("fairseq_caar"):
-                imported = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                imported = [name.lower() for name in imported]  # the package's own `Translator`
-                upward += [(path, n) for n in imported if layers.index(n) < layers.index(layer)]
+            upward += [(path, n) for n in _layers_of(node) if layers.index(n) < layers.index(layer)]
     assert not upward
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from fairseq.logging import meters
+from fairseq.models import ARCH_MODEL_REGISTRY
 from torch import Tensor
 
 from fairseq_caar.checkpoints.stock import current_names
@@ -21,6 +22,7 @@ from fairseq_caar.corpus.vocabulary import Vocabulary
 from fairseq_caar.errors import InputError
 
 FORMAT_VERSION = 1
+PROGRESS = "progress"  # in `task_state`: what resuming needs, and fairseq does not store
 _STATE_KEY = "fairseq_caar"
 
 Languages = tuple[str | None, str | None]
@@ -76,11 +78,50 @@ class Checkpoint:
     def signals(self) -> Signals:
         return stored_signals(self.state.get("task_state", {}))
 
+    @property
+    def extra_state(self) -> Mapping[str, Any]:
+        return self.state.get("extra_state", {})
+
+    @property
+    def progress(self) -> Mapping[str, Any]:
+        return self.state.get("task_state", {}).get(PROGRESS, {})
+
+    @property
+    def updates(self) -> int:
+        return (self.state.get("optimizer_history") or [{}])[-1].get("num_updates", 0)
+
+    @property
+    def recency(self) -> tuple[float, int]:
+        """Greater for a later save. The time comes first, as a run may have been wound back."""
+        return self.progress.get("saved_at", 0.0), self.updates
+
+    @property
+    def selection(self) -> tuple[str, bool]:
+        """The metric of `score` and `best_score`, and whether more of it is better."""
+        flags = _flat(self.state.get("args") or self.state["cfg"]["checkpoint"])
+        metric = flags.get("best_checkpoint_metric", "loss")
+        return metric, bool(flags.get("maximize_best_checkpoint_metric"))
+
+    @property
+    def score(self) -> float | None:
+        """None if it was saved without validation."""
+        return self.extra_state.get("val_loss")
+
+    @property
+    def best_score(self) -> float | None:
+        """Of its run so far."""
+        return self.extra_state.get("best")
+
     def require_ours(self) -> Vocabulary:
         if self.stored_vocabulary is None:
             raise InputError(
                 f"{self.path} is a stock fairseq checkpoint ({self.architecture}); run it with "
                 "--task translation, or train a document model from it with --warm-start"
+            )
+        if self.architecture not in ARCH_MODEL_REGISTRY:
+            raise InputError(
+                f"{self.path} holds a {self.architecture} model, which this fairseq_caar does not "
+                "know; upgrade it"
             )
         return self.stored_vocabulary
 
@@ -117,7 +158,7 @@ def load_checkpoint(path: Path | str) -> Checkpoint:
     try:
         state = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
         return _interpret(path, state)
-    except InputError:
+    except (InputError, PermissionError):
         raise
     except Exception as error:  # a damaged pickle can raise almost anything
         raise InputError(
@@ -132,6 +173,8 @@ def _interpret(path: Path, state: Mapping[str, Any]) -> Checkpoint:
     else:
         options, task = _flat(state["cfg"]["model"]), _flat(state["cfg"]["task"])
     ours = state.get("task_state", {}).get(_STATE_KEY)
+    if not all(isinstance(weight, Tensor) for weight in state["model"].values()):
+        raise TypeError("a weight is not a tensor")
     if ours and ours["format_version"] > FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {ours['format_version']}, but this fairseq_caar reads up "

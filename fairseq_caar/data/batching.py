@@ -13,6 +13,7 @@ from fairseq_caar.modules.ragged import spans
 logger = logging.getLogger(__name__)
 
 CHUNK_TOKENS = 1 << 17  # enough to sort by length and to decode many documents side by side
+_RUNS_SORTED = 512  # at a time, so that a batch's members still change with the epoch
 
 
 def fitting_sentences(
@@ -43,11 +44,15 @@ def training_batches(
     max_tokens: int | None,
     max_sentences: int | None,
     seed: tuple[int, int],
+    like_lengths: bool = False,
 ) -> list[np.ndarray]:
     """Cut documents into runs at places that depend on `seed`, shuffle the runs, fill batches.
 
     There is no padding, so `max_tokens` counts real tokens, on each pair's longer side.
     Where paragraphs are kept, each is a run, and no batch cuts one.
+
+    Args:
+        like_lengths: put runs whose longest sentences are alike together, for a recurrent model.
     """
     random = np.random.default_rng(seed)
     begins = dataset.run_begins(indices)
@@ -60,10 +65,14 @@ def training_batches(
         begins |= dataset.begins_paragraph[indices]
     first = np.flatnonzero(begins)
     order = random.permutation(len(first))
+    if like_lengths and len(first):
+        longest = np.maximum.reduceat(dataset.sizes[indices], first)
+        order = order[np.lexsort((longest[order], np.arange(len(order)) // _RUNS_SORTED))]
     order = spans(first[order], np.diff(first, append=len(indices))[order])
     shuffled, whole = indices[order], None if dataset.begins_paragraph is None else begins[order]
     bounds = cut_by_budget(dataset.sizes[shuffled], max_tokens or math.inf, max_sentences, whole)
-    return np.split(shuffled, bounds[1:-1]) if len(indices) else []
+    batches = np.split(shuffled, bounds[1:-1]) if len(indices) else []
+    return [batches[n] for n in random.permutation(len(batches))] if like_lengths else batches
 
 
 def split_by_documents(

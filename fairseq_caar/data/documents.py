@@ -8,6 +8,7 @@ from fairseq.data import FairseqDataset
 from torch import Tensor
 
 from fairseq_caar.data.batch import Batch, paragraph_places, positions_in_runs
+from fairseq_caar.modules.embedding import UNK
 from fairseq_caar.modules.ragged import Ragged
 
 
@@ -82,8 +83,8 @@ class DocumentDataset(FairseqDataset):
         return Batch(
             ids,
             positions_in_runs(begins),
-            read(self.src),
-            None if self.tgt is None else read(self.tgt),
+            _as_text(read(self.src)),
+            None if self.tgt is None else _as_text(read(self.tgt)),
             {name: read(values) for name, values in self.annotations.items()},
             paragraphs,
         )
@@ -97,3 +98,10 @@ class DocumentDataset(FairseqDataset):
         if self.constraints is not None:
             sample["constraints"] = self.constraints[sample["id"]]
         return sample
+
+
+def _as_text(sentences: Ragged) -> Ragged:
+    """fairseq's own tools take a written `</s>` or `<pad>` for the symbol. It becomes `<unk>`."""
+    tokens, ends = sentences.values.clamp(min=UNK), sentences.lengths.cumsum() - 1
+    tokens[ends] = sentences.values[ends]
+    return sentences.like(tokens)

@@ -1,5 +1,6 @@
 """Opening one split of a data folder."""
 
+import struct
 from collections.abc import Sized
 from pathlib import Path
 
@@ -24,7 +25,8 @@ class Split:
     ) -> None:
         self.folder, self.name, self.languages, self.impl = folder, name, languages, impl
         source, target = languages
-        self.reversed = not self._exists(f"{name}.{source}-{target}.{source}")
+        forward, backward = (f"{name}.{a}-{b}.{source}" for a, b in (languages, (target, source)))
+        self.reversed = not self._exists(forward) and self._exists(backward)
         self.direction = f"{target}-{source}" if self.reversed else f"{source}-{target}"
 
     def _exists(self, name: str) -> bool:
@@ -46,10 +48,33 @@ class Split:
         return self._exists(self._links.name)
 
     def _open(self, path: Path, dictionary: Dictionary | None) -> indexed_dataset.IndexedDataset:
+        """None if neither of its two files is there."""
+        damaged = InputError(
+            f"{path}.idx or .bin is damaged, cut short or missing; copy or prepare the data again"
+        )
+        if self.impl != "raw" and Path(f"{path}.idx").exists() != Path(f"{path}.bin").exists():
+            raise damaged
         try:
-            return data_utils.load_indexed_dataset(str(path), dictionary, self.impl)
-        except (AssertionError, ValueError) as error:
-            raise InputError(f"{path}.idx or .bin is damaged; prepare the data again") from error
+            impl = self.impl or indexed_dataset.infer_dataset_impl(str(path)) or "mmap"
+            # The cached kind holds only what was announced to it, and has the same files.
+            impl = "lazy" if impl == "cached" else impl
+            sentences = data_utils.load_indexed_dataset(str(path), dictionary, impl)
+            if sentences is not None and len(sentences):
+                sentences[len(sentences) - 1]
+        except (AssertionError, KeyError, OverflowError, ValueError, struct.error) as error:
+            raise damaged from error
+        if dictionary and isinstance(sentences, indexed_dataset.MMapIndexedDataset):
+            size, stored = sentences.sizes.sum(dtype=np.int64), sentences._index.dtype
+            if sentences.sizes.min() < 1 or size * stored().itemsize > len(sentences._bin_buffer):
+                raise damaged
+            if (largest := np.frombuffer(sentences._bin_buffer, stored, size).max()) >= len(
+                dictionary
+            ):
+                raise InputError(
+                    f"{path}.bin holds the id {largest}, but dict{path.suffix}.txt ends at "
+                    f"{len(dictionary) - 1}; copy or prepare the data again"
+                )
+        return sentences
 
     def load(self, dictionaries: tuple[Dictionary, Dictionary], links: bool) -> DocumentDataset:
         """
@@ -57,12 +82,12 @@ class Split:
             links: read the word alignments too, if the split has them.
         """
         source_path, target_path = map(self._side, self.languages)
-        if not self.exists:
+        source = self._open(source_path, dictionaries[0])
+        if source is None:
             raise InputError(
                 f"{self.folder.path} has no {self.name} split for {'-'.join(self.languages)}; "
                 "give `caar prepare` one, or name another subset"
             )
-        source = self._open(source_path, dictionaries[0])
         target = self._open(target_path, dictionaries[1])
         annotations: dict[str, Sentences] = {}
         if target is not None:
@@ -146,6 +171,11 @@ class StoredVectors:
             raise damaged from error
         if self.rows.shape != shape:
             raise damaged
+        self.path = path
+
+    def __reduce__(self) -> tuple:
+        """A data-loader worker maps the file too, rather than be sent its content."""
+        return StoredVectors, (self.path, self.rows.shape)
 
     def __getitem__(self, index: int) -> Tensor:
         return torch.from_numpy(np.array(self.rows[index : index + 1]))

@@ -1,7 +1,5 @@
 """The `document_translation` task: where fairseq's commands meet the plugin."""
 
-import logging
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from fairseq import utils
 from fairseq.data import Dictionary
 from fairseq.data.iterators import EpochBatchIterator
@@ -19,36 +16,40 @@ from omegaconf import DictConfig
 from torch import Tensor
 
 from fairseq_caar.checkpoints.loading import (
-    Checkpoint,
     check_dictionaries,
     load_checkpoint,
     stored_signals,
     task_state,
 )
-from fairseq_caar.checkpoints.warm_start import freeze_base, warm_start
-from fairseq_caar.corpus.folder import DataFolder
+from fairseq_caar.checkpoints.saving import progress_record
 from fairseq_caar.corpus.signals import Signals
-from fairseq_caar.corpus.vocabulary import Vocabulary, find_languages
+from fairseq_caar.corpus.vocabulary import Vocabulary
 from fairseq_caar.data.annotating import Annotator
 from fairseq_caar.data.batch import Batch
 from fairseq_caar.data.documents import DocumentDataset
-from fairseq_caar.data.loading import Split
 from fairseq_caar.data.marked_mixture import MarkedMixture
 from fairseq_caar.decoding.forced import Hypothesis
 from fairseq_caar.decoding.generator import DocumentScorer
 from fairseq_caar.errors import InputError
 from fairseq_caar.models.base import DocumentModel
 from fairseq_caar.models.signals import SignalModel
-from fairseq_caar.modules.memory import Memory
 from fairseq_caar.tasks import text
-from fairseq_caar.tasks.config import DocumentTranslationConfig, check_flags, resumed_checkpoint
+from fairseq_caar.tasks.config import (
+    DocumentTranslationConfig,
+    check_flags,
+    check_search,
+    check_search_input,
+    command_flags,
+)
+from fairseq_caar.tasks.datasets import find_split, load_split, read_vocabulary, training_splits
 from fairseq_caar.tasks.generation import build_generator
 from fairseq_caar.tasks.iteration import batch_iterator
-from fairseq_caar.tasks.signals import ensemble_signals, training_signals
+from fairseq_caar.tasks.patience import read_patience
+from fairseq_caar.tasks.signals import ensemble_signals
+from fairseq_caar.tasks.starting import Start
+from fairseq_caar.tasks.trainer_flags import check_hardware_flags
 from fairseq_caar.tasks.typed_lines import TypedLines
-from fairseq_caar.tasks.validation import ValidationBleu, log_bleu
-
-logger = logging.getLogger(__name__)
+from fairseq_caar.tasks.validation import ValidationBleu, log_bleu, validate
 
 
 def _dictionary(symbols: Sequence[str]) -> Dictionary:
@@ -67,10 +68,12 @@ class DocumentTranslationTask(FairseqTask):
 
     Attributes:
         signals, reads_paragraphs: what the models that it has built need, taken together.
+        trains: whether the command is fairseq-train.
     """
 
     model: DocumentModel  # the last one built
     mixture: MarkedMixture | None = None  # set by the criterion
+    trains = False
 
     def __init__(self, cfg: DictConfig, vocabulary: Vocabulary) -> None:
         super().__init__(cfg)
@@ -89,16 +92,13 @@ class DocumentTranslationTask(FairseqTask):
 
     @classmethod
     def setup_task(cls, cfg: DictConfig, **kwargs: Any) -> "DocumentTranslationTask":
-        if not cfg.data:
-            raise InputError("give the data folder as the first argument")
-        path = Path(utils.split_paths(cfg.data)[0])
-        if path.is_dir() and not (cfg.source_lang and cfg.target_lang):
-            cfg.source_lang, cfg.target_lang = find_languages(path)
-        task = cls(cfg, DataFolder(path, cfg.source_lang, cfg.target_lang).vocabulary())
+        check_hardware_flags(command_flags(cfg))
+        check_search(command_flags(cfg).generation)
+        task = cls(cfg, read_vocabulary(cfg))
         for name in utils.split_paths(cfg.path) if cfg.path else ():
             checkpoint = load_checkpoint(name.replace(".pt", f"{cfg.checkpoint_suffix}.pt"))
             checkpoint.require_ours()
-            check_dictionaries(checkpoint, task.vocabulary, path)
+            check_dictionaries(checkpoint, task.vocabulary, Path(cfg.data))
         return task
 
     @property
@@ -113,7 +113,8 @@ class DocumentTranslationTask(FairseqTask):
         return self.cfg.max_source_positions, self.cfg.max_target_positions
 
     def state_dict(self) -> dict[str, Any]:
-        return task_state(self.vocabulary, self.signals)
+        progress = progress_record({"patience": read_patience()}) if self.trains else {}
+        return task_state(self.vocabulary, self.signals) | progress
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Called with each checkpoint's state, just before its model is built."""
@@ -133,28 +134,10 @@ class DocumentTranslationTask(FairseqTask):
             self._adopt(super().build_model(cfg, from_checkpoint), self._stored_signals)
             self.model.set_context(self.cfg.context_size, self.cfg.context_side)
             return self.model
-
-        if str(self.cfg.compute_dtype) == "int8":
-            raise InputError("--compute-dtype int8 is for translation only; train with auto")
-        if self.cfg.domain is not None:
-            raise InputError("--domain is for translation only; train with --use-domains")
-        resumed = resumed_checkpoint(self.cfg)
-        start = self._starting_checkpoint(resumed or cfg.warm_start)
-        if start and resumed:
-            start.require_ours()
-        architecture.resolve_options(cfg, start, resuming=resumed is not None)
-        kinds = architecture.signal_kinds(cfg) if issubclass(architecture, SignalModel) else []
-        shards = range(1, len(utils.split_paths(self.cfg.data)) + 1)
-        splits = [self._split(self.cfg.train_subset, epoch) for epoch in shards]
-        self._adopt(super().build_model(cfg), training_signals(kinds, splits, start, bool(resumed)))
+        self.trains, start = True, Start(self, cfg)
+        self._adopt(super().build_model(cfg), start.signals(training_splits(self.cfg)))
         self.model.set_compute_dtype(str(self.cfg.compute_dtype))
-        if start and not resumed:
-            grows = isinstance(self.model, SignalModel)
-            warm_start(self.model, self.model.with_new_labels(start) if grows else start)
-        if cfg.freeze_base:
-            if start is None:
-                raise InputError("--freeze-base would freeze random weights; add --warm-start")
-            freeze_base(self.model)
+        start.initialize(self.model)
         return self.model
 
     def _adopt(self, model: DocumentModel, signals: Signals) -> None:
@@ -164,25 +147,11 @@ class DocumentTranslationTask(FairseqTask):
         self.reads_paragraphs |= model.reads_paragraphs
         self.__dict__.pop("annotator", None)
 
-    def _starting_checkpoint(self, path: Path | str | None) -> Checkpoint | None:
-        if path is None:
-            return None
-        checkpoint = load_checkpoint(path)
-        check_dictionaries(checkpoint, self.vocabulary, Path(self.cfg.data), self.languages)
-        return checkpoint
-
     # Data
-
-    def _split(self, name: str, epoch: int = 1) -> Split:
-        """Of several folders, training takes one each epoch in turn; all else is in the first."""
-        paths = utils.split_paths(self.cfg.data)
-        path = paths[(epoch - 1) % len(paths) if name == self.cfg.train_subset else 0]
-        impl = self.cfg.dataset_impl and str(self.cfg.dataset_impl)
-        return Split(DataFolder(path, *self.languages), name, self.languages, impl)
 
     @property
     def has_alignments(self) -> bool:
-        return self._split(self.cfg.train_subset).has_alignments
+        return find_split(self.cfg, self.cfg.train_subset).has_alignments
 
     def use_alignments(self) -> None:
         self._with_alignments = True
@@ -204,28 +173,10 @@ class DocumentTranslationTask(FairseqTask):
     def load_dataset(
         self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any
     ) -> None:
-        files = self._split(split, epoch)
-        if combine and self._split(f"{split}1").exists:
-            raise InputError(
-                f"{split} and {split}1 of {files.folder.path} cannot be combined here; "
-                "give `caar prepare` both corpora for one split"
-            )
-        if self.cfg.load_alignments and split == self.cfg.train_subset and not self.has_alignments:
-            raise InputError(f"{self.cfg.data} has no alignments; use `caar prepare --align`")
-        dataset = files.load((self.src_dict, self.tgt_dict), self._with_alignments)
-        dataset.annotations |= files.signals(dataset, self.annotator)
+        dataset = load_split(self, split, epoch, combine, self._with_alignments)
         dataset.for_training = "data_selector" in kwargs  # which only the trainer passes
         if self._bleu and not dataset.for_training:
-            dataset.references = files.folder.references(split)
-        if self.reads_paragraphs:
-            dataset.keep_paragraphs(files.folder.paragraph_starts(split, len(dataset)))
-        documents = int(dataset.begins_document.sum())
-        logger.info(f"{split}: {len(dataset):,} sentences in {documents:,} documents")
-        if documents == len(dataset) and self.model.context_size:
-            logger.warning(
-                f"context will be unused: every line of {split} is a document of its own; "
-                f"{files.folder.path / split}.docids should give a document id for each line"
-            )
+            dataset.references = find_split(self.cfg, split).folder.references(split, len(dataset))
         self.datasets[split] = dataset
 
     def get_interactive_tokens_and_lengths(
@@ -251,19 +202,7 @@ class DocumentTranslationTask(FairseqTask):
     def valid_step(
         self, sample: dict[str, Any], model: Any, criterion: Any
     ) -> tuple[Tensor, int, dict[str, Any]]:
-        """Keeps no state between calls, as an idle rank replays a batch whose logs are dropped."""
-        batch: Batch = sample["net_input"]["batch"].to(self.model.device)
-        memory, results = Memory(), []
-        for piece in batch.pieces(self.cfg.max_tokens_valid or math.inf, self.cfg.batch_size_valid):
-            results.append(super().valid_step(piece.sample(memory), self.model, criterion))
-            memory.keep_only(piece.within_reach(self.model.context_size)[-1])
-        losses, sizes, logs = zip(*results, strict=True)
-        log = {key: sum(each[key] for each in logs) for key in logs[0]}
-        if self._bleu:
-            generator = self.build_generator([self.model], self._bleu.search_options)
-            best = [found[0]["tokens"] for found in generator.generate(batch)]
-            log |= self._bleu.statistics(best, batch.reference.split(), sample.get("references"))
-        return torch.stack(losses).sum(), sum(sizes), log
+        return validate(self, sample, criterion, self._bleu)
 
     def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
         super().reduce_metrics(logging_outputs, criterion)
@@ -274,6 +213,9 @@ class DocumentTranslationTask(FairseqTask):
     def build_generator(
         self, models: Sequence[DocumentModel], args: Any, **kwargs: Any
     ) -> DocumentScorer:
+        if self.cfg.path:  # one of fairseq's commands
+            references = any(dataset.tgt is not None for dataset in self.datasets.values())
+            check_search_input(command_flags(self.cfg).generation, references, not self.datasets)
         self._typed_lines = TypedLines(self.reads_paragraphs)
         return build_generator(self, models, args, **kwargs)
 
@@ -291,7 +233,8 @@ class DocumentTranslationTask(FairseqTask):
 
     def build_tokenizer(self, args: Any) -> Any:
         # fairseq's own BLEU splits at spaces, so after --remove-bpe it must be given tokens.
-        if self.cfg.post_process and self.cfg.scoring == "bleu" and self.datasets:
+        scorer = getattr(command_flags(self.cfg).scoring, "_name", None)
+        if self.cfg.post_process and scorer == "bleu" and self.datasets:
             return super().build_tokenizer(args)
         return super().build_tokenizer(args) or self._own(text.Tokenizer)
 

@@ -22,11 +22,15 @@ def join_fairseq() -> None:
 def _answer_to_user_dir() -> None:
     """Let `--user-dir fairseq_caar` work in a process that has imported the package already.
 
-    fairseq looks for it beside itself, and compares that path with ours without normalising it.
+    fairseq looks for it in the working folder, where it may find a clone, and then beside itself.
+    It compares that path with ours without normalising it.
     """
     beside_fairseq = Path(fairseq.__file__).parent / ".." / fairseq_caar.__name__
     if beside_fairseq.exists() and beside_fairseq.samefile(fairseq_caar.__path__[0]):
         fairseq_caar.__path__.append(str(beside_fairseq))
+    clone = Path(fairseq_caar.__name__).absolute()
+    if (clone / fairseq_caar.__name__ / "__init__.py").is_file():
+        fairseq_caar.__path__.append(str(clone))
 
 
 def _report_input_errors_plainly() -> None:

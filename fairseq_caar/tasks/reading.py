@@ -1,5 +1,6 @@
 """Raw source sentences to batches, for a task that has built its models."""
 
+import logging
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -10,6 +11,8 @@ import torch
 from fairseq.data import Dictionary
 
 from fairseq_caar.corpus import sentences
+from fairseq_caar.corpus.bpe import CONTINUATION
+from fairseq_caar.corpus.readers.files import MAX_LINE_CHARACTERS
 from fairseq_caar.corpus.signals import TAGS
 from fairseq_caar.corpus.tagging import carry_tags, given_tags
 from fairseq_caar.corpus.text import TextSettings
@@ -17,11 +20,11 @@ from fairseq_caar.corpus.translating import Line
 from fairseq_caar.data.batch import Batch
 from fairseq_caar.decoding.stream import Stream
 from fairseq_caar.errors import InputError
-from fairseq_caar.modules.embedding import EOS
+from fairseq_caar.modules.embedding import EOS, UNK
 from fairseq_caar.modules.ragged import Ragged
 from fairseq_caar.tasks.document_translation import DocumentTranslationTask
 
-MAX_LINE_CHARACTERS = 1_000_000
+logger = logging.getLogger(__name__)
 
 
 class Piece(NamedTuple):
@@ -39,6 +42,7 @@ class SourceReader:
         self._task, self._lang, self._codec = task, text.source_lang, text.source_codec()
         self._stream = Stream(task.reads_paragraphs)
         self._document: Hashable = object()
+        self._met_unknown = False
 
     def check(self, line: Line) -> None:
         """Raise what reading the line would."""
@@ -78,7 +82,17 @@ class SourceReader:
         paragraphs = _changes([None, *(line.paragraph for line in lines)])
         self._document = lines[-1].document
         source = token_ids(subwords, self._task.source_dictionary)
+        if not self._met_unknown and (source.values == UNK).any():
+            self._report_unknown(subwords)
         return replace(self._stream.batch(source, documents, paragraphs), annotations=annotations)
+
+    def _report_unknown(self, encoded: Sequence[Sequence[str]]) -> None:
+        self._met_unknown, known = True, self._task.source_dictionary
+        first = next(subword for line in encoded for subword in line if subword not in known)
+        logger.warning(
+            f"the model does not know {first.removesuffix(CONTINUATION)[:40]!r}; it reads this, "
+            "and all else that it does not know, as <unk>"
+        )
 
 
 def token_ids(encoded: Sequence[Sequence[str]], dictionary: Dictionary) -> Ragged:

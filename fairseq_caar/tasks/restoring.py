@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 from fairseq.dataclass.configs import FairseqConfig
-from fairseq.models import ARCH_MODEL_REGISTRY
 from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from fairseq_caar.checkpoints.loading import Checkpoint
 from fairseq_caar.compute.precision import COMPUTE_DTYPES
@@ -35,9 +35,7 @@ def restore(
     groups = ("common", "common_eval", "dataset", "checkpoint")
     defaults = FairseqConfig()
     root = OmegaConf.create({group: getattr(defaults, group) for group in groups})
-    root.task = DocumentTranslationConfig(
-        source_lang=source_lang, target_lang=target_lang, scoring=None, **flags
-    )
+    root.task = DocumentTranslationConfig(source_lang=source_lang, target_lang=target_lang, **flags)
     task = DocumentTranslationTask(root.task, vocabulary)
     return task, [_model(task, checkpoint, choose_device(device)) for checkpoint in checkpoints]
 
@@ -46,13 +44,16 @@ def _model(
     task: DocumentTranslationTask, checkpoint: Checkpoint, device: torch.device
 ) -> DocumentModel:
     checkpoint.require_ours()
-    if checkpoint.architecture not in ARCH_MODEL_REGISTRY:
-        raise InputError(
-            f"{checkpoint.path} holds a {checkpoint.architecture} model, which this fairseq_caar "
-            "does not know; upgrade it"
-        )
     task.load_state_dict(checkpoint.state["task_state"])
-    model = task.build_model(OmegaConf.create(checkpoint.options), from_checkpoint=True)
-    model.load_state_dict(checkpoint.weights)
+    try:
+        model = task.build_model(OmegaConf.create(checkpoint.options), from_checkpoint=True)
+        model.load_state_dict(checkpoint.weights)
+    except InputError as error:
+        raise InputError(f"{checkpoint.path}: {error}") from error
+    except (RuntimeError, TypeError, ValueError, OmegaConfBaseException) as error:
+        raise InputError(
+            f"the options and weights in {checkpoint.path} make no model "
+            f"({type(error).__name__}); copy it again, or use an earlier checkpoint"
+        ) from error
     model.to(device).eval().set_compute_dtype(str(task.cfg.compute_dtype))
     return model

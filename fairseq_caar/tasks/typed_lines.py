@@ -9,6 +9,7 @@ from torch import Tensor
 from fairseq_caar.data.annotating import Annotator
 from fairseq_caar.data.batch import Batch, unpadded
 from fairseq_caar.decoding.stream import Stream
+from fairseq_caar.modules.embedding import UNK
 
 
 class TypedLines:
@@ -22,11 +23,16 @@ class TypedLines:
         """Note a buffer's subwords, since their ids lose those that the dictionary lacks."""
         self._subwords.clear()
         for ids, line in zip(tokens, lines, strict=True):
-            self._subwords[tuple(ids.tolist())].append(line.split())
+            self._subwords[_key(ids)].append(line.split())
 
     def batch(self, tokens: Tensor, annotator: Annotator) -> Batch:
         batch = self._stream.batch_of_lines(unpadded(tokens))
         if not annotator.signals.kinds:
             return batch
-        subwords = [self._subwords[tuple(ids.tolist())].popleft() for ids in batch.source.split()]
+        subwords = [self._subwords[_key(ids)].popleft() for ids in batch.source.split()]
         return replace(batch, annotations=annotator(subwords))
+
+
+def _key(ids: Tensor) -> tuple[int, ...]:
+    """The same before and after a written `</s>` has become `<unk>`."""
+    return tuple(ids.clamp(min=UNK).tolist())

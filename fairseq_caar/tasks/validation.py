@@ -1,21 +1,27 @@
-"""Validation BLEU, from the same decoding as `fairseq-generate`."""
+"""Validation: the loss with the full context, and BLEU by the decoding of `fairseq-generate`."""
 
 import json
 import logging
-from argparse import Namespace
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from fairseq.data import Dictionary
 from fairseq.dataclass.configs import GenerationConfig
 from fairseq.logging import metrics
+from fairseq.tasks import FairseqTask
 from omegaconf import DictConfig
 from sacrebleu.metrics import BLEU
 from torch import Tensor
 
 from fairseq_caar.corpus.bpe import join_subwords
 from fairseq_caar.corpus.text import TextSettings
+from fairseq_caar.data.batch import Batch
 from fairseq_caar.errors import InputError
+from fairseq_caar.metrics.catalogue import Settings, bleu_scorer
+from fairseq_caar.modules.memory import Memory
+from fairseq_caar.tasks.config import search_options
 
 logger = logging.getLogger(__name__)
 
@@ -40,12 +46,17 @@ class ValidationBleu:
             text = TextSettings(cfg.source_lang, cfg.target_lang, tokenizer, escape=True)
         self.cfg, self.dictionary, self.codec = cfg, dictionary, text.target_codec()
         self.search_options = _search_options(cfg.eval_bleu_args)
-        self.metric = BLEU(
-            lowercase=cfg.eval_bleu_lowercase or text.lowercase,
-            force=True,
+        settings = Settings(
+            language=cfg.target_lang,
             tokenize="none" if cfg.eval_tokenized_bleu else None,
-            trg_lang=cfg.target_lang,
+            lowercase=cfg.eval_bleu_lowercase or text.lowercase,
         )
+        try:
+            self.metric = bleu_scorer(settings)
+        except InputError as error:
+            raise InputError(
+                str(error).replace("--tokenize char", "--eval-tokenized-bleu")
+            ) from error
 
     def _text(self, tokens: Tensor, unknown: str) -> str:
         line = self.dictionary.string(
@@ -76,6 +87,25 @@ class ValidationBleu:
         return dict(zip(_STATISTICS, values, strict=True))
 
 
+def validate(
+    task: Any, sample: dict[str, Any], criterion: Any, bleu: ValidationBleu | None
+) -> tuple[Tensor, int, dict[str, Any]]:
+    """Keeps no state between calls, as an idle rank replays a batch whose logs are dropped."""
+    model, cfg = task.model, task.cfg
+    batch: Batch = sample["net_input"]["batch"].to(model.device)
+    memory, results = Memory(), []
+    for piece in batch.pieces(cfg.max_tokens_valid or math.inf, cfg.batch_size_valid):
+        results.append(FairseqTask.valid_step(task, piece.sample(memory), model, criterion))
+        memory.keep_only(piece.within_reach(model.context_size)[-1])
+    losses, sizes, logs = zip(*results, strict=True)
+    log = {key: sum(each[key] for each in logs) for key in logs[0]}
+    if bleu:
+        generator = task.build_generator([model], bleu.search_options)
+        best = [found[0]["tokens"] for found in generator.generate(batch)]
+        log |= bleu.statistics(best, batch.reference.split(), sample.get("references"))
+    return torch.stack(losses).sum(), sum(sizes), log
+
+
 def log_bleu(logging_outputs: list[dict[str, Any]]) -> None:
     """Add `bleu` to the metrics, if these are the logs of validation."""
     if _STATISTICS[0] not in logging_outputs[0]:
@@ -91,12 +121,13 @@ def log_bleu(logging_outputs: list[dict[str, Any]]) -> None:
     metrics.log_derived("bleu", bleu)
 
 
-def _search_options(text: str) -> Namespace:
+def _search_options(text: str) -> GenerationConfig:
     example = """write it like '{"beam": 4, "lenpen": 0.6}'"""
     try:
-        options = Namespace(**json.loads(text))
+        given = {**json.loads(text)}
     except (ValueError, TypeError) as error:
         raise InputError(f"--eval-bleu-args is not a JSON object; {example}") from error
-    for name in vars(options).keys() - GenerationConfig.__dataclass_fields__.keys():
-        raise InputError(f"--eval-bleu-args: fairseq-generate has no option {name}; {example}")
-    return options
+    try:
+        return search_options(given)
+    except InputError as error:
+        raise InputError(f"--eval-bleu-args: {error}") from error

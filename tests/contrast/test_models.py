@@ -52,7 +52,7 @@ def test_scores_equal_those_of_each_candidate_in_a_document_of_its_own(
     translator = Translator.load(untrained(name), compute_dtype="fp32")
     examples = read_sets(pronoun_set)[0].examples[:3]
     examples.append(replace(examples[0], source_context=(), target_context=()))
-    with mock.patch.object(scoring, "_PIECE_TOKENS", 20):
+    with mock.patch.object(scoring, "PIECE_TOKENS", 20):
         found = ModelScorer(translator)(examples)
     for example, scores in zip(examples, found, strict=True):
         expected = [scored_alone(translator, example, text) for text in example.candidates]

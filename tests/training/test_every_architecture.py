@@ -1,6 +1,7 @@
 """What must hold for every architecture."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,8 +11,12 @@ import torch
 
 from fairseq_caar import Translator
 from fairseq_caar.checkpoints.loading import load_checkpoint
+from fairseq_caar.checkpoints.warm_start import freeze_base
+from fairseq_caar.compute.cross_entropy import smoothed_cross_entropy
+from fairseq_caar.data.batch import Batch, paragraph_places
 from fairseq_caar.decoding.forced import with_hypotheses
 from fairseq_caar.decoding.generator import DocumentScorer
+from fairseq_caar.modules.embedding import EOS
 from fairseq_caar.modules.ragged import Ragged
 from fairseq_caar.tasks.restoring import restore
 from tests.support import (
@@ -66,9 +71,8 @@ class Session:
 
     def __init__(self, system, corpus, **flags):
         checkpoint = load_checkpoint(system.checkpoint)
-        self.task, self.models = restore(
-            [checkpoint], "cpu", compute_dtype="fp32", data=str(corpus.data), **flags
-        )
+        flags = {"compute_dtype": "fp32", "data": str(corpus.data)} | flags
+        self.task, self.models = restore([checkpoint], "cpu", **flags)
         self.task.load_dataset("test")
         self.dataset = self.task.dataset("test")
         self.batch = self.dataset.batch(np.arange(len(self.dataset)))
@@ -249,3 +253,47 @@ def test_half_precision_trains_and_scores_like_fp32(
     )
     assert len(translated.scores) == len(exact.scores)
     assert all(map(math.isfinite, translated.scores))
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_half_precision_stays_finite_on_empty_and_tiny_sentences_with_saturated_gates(
+    system, corpus, precision
+):
+    session = Session(system, corpus, compute_dtype="bf16" if precision == "bf16" else "fp32")
+    (model,) = session.models
+    if model.cfg.freeze_base:
+        freeze_base(model)
+    if precision == "fp16":
+        model.half()
+    # Documents of one sentence have no context; a long sentence makes masks for the short ones.
+    sizes, positions = [(0, 0), (1, 1), (0, 1), (1, 0), (30, 30), (1, 1)], [0, 0, 0, 1, 2, 3]
+    sides = [
+        Ragged.join([torch.tensor([7] * size + [EOS]) for size in side])
+        for side in zip(*sizes, strict=True)
+    ]
+    places = paragraph_places(np.equal(positions, 0)) if model.reads_paragraphs else None
+    batch = Batch(np.arange(len(sizes)), np.array(positions), *sides, paragraphs=places)
+    batch = session.task.annotate(batch)
+    gates = [
+        p for name, p in model.named_parameters() if re.search(r"(gate|relevance).*bias", name)
+    ]
+    for saturation in (-200, 200):
+        with torch.no_grad():
+            for bias in gates:
+                bias.fill_(saturation)
+        for rows in (np.arange(len(batch)), np.array([1])):
+            sample = batch.select(rows).sample()
+            model.train().zero_grad()
+            prediction = model(**sample["net_input"], sites=model.attention_sites)
+            output = model.output_layer
+            loss, _ = smoothed_cross_entropy(
+                prediction.features.values, output.weight, output.bias, prediction.targets, 0.1
+            )
+            (loss / sample["ntokens"]).backward()
+            assert loss.isfinite()
+            assert all(each.weights().isfinite().all() for each in prediction.maps.values())
+            for name, parameter in model.named_parameters():
+                # PyTorch's DistributedDataParallel waits for a gradient of each.
+                assert not parameter.requires_grad or parameter.grad.isfinite().all(), name
+        model.eval()
+        assert all(one["score"].isfinite() for one in session.search(batch))

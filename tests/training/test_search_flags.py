@@ -1,0 +1,108 @@
+"""Each flag of fairseq's generator does what it does to a stock model, or is refused."""
+
+import pytest
+from fairseq.tasks.translation import TranslationTask
+
+from fairseq_caar import Translator
+from fairseq_caar.errors import InputError
+from tests.support import Variants, interactive, train
+
+STOCK_TASK = "--task translation --required-batch-size-multiple 1"
+FLAGS = "--gen-subset valid --beam 4"
+
+
+@pytest.fixture(scope="module")
+def commands(toy, stock_checkpoints, tmp_path_factory):
+    """Ours and stock fairseq's, with models that compute the same."""
+    stock = stock_checkpoints["transformer"]
+    flags = f"--arch transformer_caar --context-side both --warm-start {stock} --lr 0"
+    ours = train(toy.data, tmp_path_factory.mktemp("warm"), f"{flags} --max-update 1").checkpoint
+    return (
+        Variants.of_generation(toy.data, ours, FLAGS),
+        Variants.of_generation(toy.data, stock, FLAGS, STOCK_TASK),
+    )
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--diverse-beam-groups 2 --diverse-beam-strength 2 --nbest 4",
+        "--diversity-rate 0.7 --nbest 4",
+        "--match-source-len",
+        "--min-len 9 --unkpen -9 --max-len-b 12",
+        "--unnormalized --temperature 2 --no-beamable-mm",
+        "--sampling --sampling-topk 1 --beam 1",
+        "--sampling --sampling-topp 0.001 --beam 1",
+        "--score-reference",
+    ],
+)
+def test_a_search_finds_what_it_finds_for_the_stock_model(commands, monkeypatch, flags):
+    def by_row(task, generator, models, sample, **options):
+        """Stock diverse search takes a sentence's id for its row in the batch."""
+        return generator.generate(
+            models, {"net_input": sample["net_input"], "target": sample["target"]}, **options
+        )
+
+    def listed(output):
+        rows = [line.split("\t") for lines in output.all("H").values() for line in lines]
+        return [text for _, text in rows], [float(score) for score, _ in rows]
+
+    monkeypatch.setattr(TranslationTask, "inference_step", by_row)
+    ours, theirs = (listed(command.generate(flags)) for command in commands)
+    assert ours[0] == theirs[0] != []
+    assert ours[1] == pytest.approx(theirs[1], abs=1e-3)
+
+
+def test_retained_dropout_follows_the_seed(commands):
+    flags = "--score-reference --model-overrides \"{'dropout': 0.3}\""
+    scores = [
+        commands[0].generate(f"{flags} {more}").scores
+        for more in ("", "--retain-dropout", "--retain-dropout", "--retain-dropout --seed 2")
+    ]
+    assert scores[0] != scores[1] == scores[2] != scores[3]
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        ("--lm-path lm.pt --lm-weight 0.1", "would run code"),
+        ("--replace-unk --dataset-impl raw", "subwords"),
+        ("--sacrebleu", "--scoring sacrebleu"),
+        ("--no-early-stop", "raise --beam"),
+        ("--nbest 5", "from 1 to --beam"),
+        ("--temperature 0", "above 0"),
+        ("--sampling-topk 5", "nothing without --sampling"),
+        ("--diverse-beam-strength 1", "nothing without --diverse-beam-groups"),
+        ("--diverse-beam-groups 3", "must divide"),
+        ("--diverse-beam-groups 2 --constraints", "choose one"),
+        ("--match-source-len --max-len-b 3", "sets the length"),
+        ("--retain-dropout --retain-dropout-modules ['x']", "all dropout"),
+        ("--print-step", "non-autoregressive"),
+        ("--iter-decode-max-iter 3", "non-autoregressive"),
+        ("--constraints", "needs fairseq-interactive"),
+    ],
+)
+def test_a_search_flag_that_cannot_work_is_refused(commands, flags, reason):
+    with pytest.raises(InputError, match=reason):
+        commands[0].generate(flags)
+
+
+@pytest.mark.parametrize("flags", ["--score-reference", "--print-alignment soft"])
+def test_fairseq_interactive_refuses_what_it_cannot_do(toy, toy_checkpoint, flags):
+    with pytest.raises(InputError, match="fairseq-generate"):
+        interactive(toy.data, toy_checkpoint, ["Hi."], flags)
+
+
+@pytest.mark.parametrize(
+    ("option", "reason"),
+    [
+        ({"lenpenn": 1}, "no option lenpenn"),
+        ({"beam": 0}, "at least 1"),
+        ({"beam": 10**9}, "at most 10,000"),
+        ({"prefix_size": 1}, "need fairseq-generate"),
+        ({"batch_size": 0}, "at least 1"),
+    ],
+)
+def test_the_translator_refuses_faulty_options_when_it_loads(toy_checkpoint, option, reason):
+    with pytest.raises(InputError, match=reason):
+        Translator.load(toy_checkpoint, **option)
