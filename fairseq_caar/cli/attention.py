@@ -10,6 +10,7 @@ from fairseq_caar.analysis.attention.documents import Document, read_document
 from fairseq_caar.analysis.attention.gold import read_gold
 from fairseq_caar.analysis.attention.page import render_page
 from fairseq_caar.analysis.attention.trace import VIEWS, Trace
+from fairseq_caar.cli.models import add_model_options, load_translator
 from fairseq_caar.cli.results import add_result_arguments, print_result
 from fairseq_caar.corpus.prepare.specs import parse_columns, parse_splits
 from fairseq_caar.corpus.prose_files import refuse_to_overwrite, write_text
@@ -25,16 +26,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_MODEL_OPTIONS = (
-    "beam",
-    "context_size",
-    "context_side",
-    "compute_dtype",
-    "device",
-    "domain",
-    "tagger",
-    "language_model",
-)
 _PICTURES = (".svg", ".png", ".pdf")
 
 
@@ -92,16 +83,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("models").add_argument
+    group = parser.add_argument_group("models")
+    add = group.add_argument
     add("--model", action="append", required=True, metavar="CHECKPOINT", help="repeat to compare")
     add("--name", action="append", help="what to call each model (its path)")
     add("--heads", type=_positive, metavar="N", help="average the first N heads (all)")
-    add("--context-size", type=int, metavar="K", help="sentences to look back (as trained)")
-    add("--context-side", choices=("source", "both"), help="(as trained)")
-    add("--compute-dtype", choices=("auto", "fp32", "bf16"), default="fp32", help="(fp32)")
-    add("--device", help="cpu, cuda:1 and so on (the GPU, if any)")
-    for flag in ("--domain", "--tagger", "--language-model"):
-        add(flag, metavar="NAME", help="as for caar translate")
+    add_model_options(group, dtype="fp32")
 
 
 def _add_document_arguments(parser: argparse.ArgumentParser, out: str) -> None:
@@ -186,12 +173,11 @@ def _load(args: argparse.Namespace) -> "list[Tracer]":
     names = args.name or args.model
     if len(names) != len(args.model) or len(set(names)) < len(names):
         raise InputError("give each --model a --name of its own")
-    from fairseq_caar import Translator  # first, as it keeps fairseq from taking over the log
+    import fairseq_caar.quiet  # noqa: F401 (before anything else imports fairseq)
     from fairseq_caar.analysis.attention.tracing import Tracer
 
-    given = {key: vars(args)[key] for key in _MODEL_OPTIONS if vars(args).get(key) is not None}
     return [
-        Tracer(name, Translator.load(path, **given), args.heads)
+        Tracer(name, load_translator(path, args), args.heads)
         for name, path in zip(names, args.model, strict=True)
     ]
 

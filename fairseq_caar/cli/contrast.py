@@ -4,8 +4,8 @@ import argparse
 import logging
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from fairseq_caar.cli.models import MODEL_OPTIONS, add_model_options, given, load_translator
 from fairseq_caar.cli.results import add_result_arguments, print_result
 from fairseq_caar.corpus.contrastive import read_sets
 from fairseq_caar.corpus.contrastive.documents import read_documents
@@ -19,12 +19,8 @@ from fairseq_caar.errors import InputError
 from fairseq_caar.metrics.loading import read_terms
 from fairseq_caar.metrics.significance import Bootstrap
 
-if TYPE_CHECKING:
-    from fairseq_caar.translator import Translator
-
 logger = logging.getLogger(__name__)
 
-_MODEL_OPTIONS = ("context_size", "context_side", "compute_dtype", "device")
 _ACCURACY_OPTIONS = ("exclude", "translations_from", "per_token")
 _SENSE_OPTIONS = ("min_count", "min_entropy", "per_sense")
 _BUILD_OPTIONS = ("source_lang", "target_lang", "out", "words", "alignment_base", *_SENSE_OPTIONS)
@@ -46,15 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument(
         "--model", type=Path, action="append", metavar="CHECKPOINT", help="repeat for an ensemble"
     )
-    model.add_argument(
-        "--context-size",
-        type=int,
-        metavar="K",
-        help=f"earlier sentences (as in training; with --build, {SenseOptions.context_size})",
-    )
-    model.add_argument("--context-side", choices=("source", "both"), help="(as in training)")
-    model.add_argument("--compute-dtype", choices=("auto", "fp32", "bf16"), help="(auto)")
-    model.add_argument("--device", help="such as cpu or cuda:1 (the GPU, if there is one)")
+    add_model_options(model)
 
     test = parser.add_argument_group("test")
     test.add_argument(
@@ -76,7 +64,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--per-token", action="store_true", help="compare mean log-probabilities, not sums"
     )
 
-    build = parser.add_argument_group("--build")
+    build = parser.add_argument_group(
+        "--build", f"--context-size is that of the examples ({SenseOptions.context_size})."
+    )
     build.add_argument("-s", "--source-lang", metavar="LANG")
     build.add_argument("-t", "--target-lang", metavar="LANG")
     build.add_argument("--out", type=Path, metavar="FILE.jsonl", help="must be new")
@@ -96,7 +86,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.build:
-        _refuse(args, ("model", "json", "latex", *_ACCURACY_OPTIONS), "does not go with --build")
+        running = [name for name in MODEL_OPTIONS if name != "context_size"]
+        unread = "model", "json", "latex", "no_controls", *running, *_ACCURACY_OPTIONS
+        _refuse(args, unread, "does not go with --build")
         _run_build(args)
         return
     _refuse(args, _BUILD_OPTIONS, "goes with --build only")
@@ -115,7 +107,7 @@ def _run_accuracy(args: argparse.Namespace, bootstrap: Bootstrap) -> None:
 
     from fairseq_caar.analysis.contrast import ModelScorer, evaluate, leave_out, training_sources
 
-    translator = _load(args)
+    translator = load_translator(args.model, args)
     languages = translator.text.source_lang, translator.text.target_lang
     for published in {test.languages for test in sets if test.languages}:
         if published != tuple(map(primary_language, languages)):
@@ -138,7 +130,7 @@ def _run_accuracy(args: argparse.Namespace, bootstrap: Bootstrap) -> None:
 def _run_cxmi(args: argparse.Namespace, bootstrap: Bootstrap) -> None:
     from fairseq_caar.analysis.contrast import ModelScorer, measure_cxmi
 
-    translator = _load(args)
+    translator = load_translator(args.model, args)
     languages = translator.text.source_lang, translator.text.target_lang
     _, pairs = read_documents(args.set, languages, args.encoding)
     scorer = ModelScorer(translator)
@@ -154,7 +146,7 @@ def _run_build(args: argparse.Namespace) -> None:
     options = SenseOptions(
         seed=args.seed,
         words=read_terms(args.words, args.encoding) if args.words else (),
-        **_given(args, ("context_size", *_SENSE_OPTIONS)),
+        **given(args, ("context_size", *_SENSE_OPTIONS)),
     )
     corpus, pairs = read_documents(args.set, (args.source_lang, args.target_lang), args.encoding)
     examples = build_examples(pairs, word_links(corpus, pairs, args.alignment_base or 0), options)
@@ -168,18 +160,8 @@ def _run_build(args: argparse.Namespace) -> None:
     logger.info("Wrote %d examples of %d words to %s", len(examples), words, args.out)
 
 
-def _load(args: argparse.Namespace) -> "Translator":
-    from fairseq_caar.translator import Translator  # here, so that --help does not wait for torch
-
-    return Translator.load(args.model, **_given(args, _MODEL_OPTIONS))
-
-
-def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict:
-    return {name: value for name in names if (value := getattr(args, name)) is not None}
-
-
 def _refuse(args: argparse.Namespace, names: tuple[str, ...], reason: str) -> None:
-    for name, value in _given(args, names).items():
+    for name, value in given(args, names).items():
         if value is not False:
             raise InputError(f"{_flag(name)} {reason}; leave it out")
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fairseq_caar.cli.models import add_model_options, load_translator
 from fairseq_caar.corpus.prepare.specs import parse_columns
 from fairseq_caar.corpus.readers import FORMATS
 from fairseq_caar.corpus.signals import DOMAIN, TAGS
@@ -17,20 +18,6 @@ if TYPE_CHECKING:
     from fairseq_caar.translator import Translator
 
 logger = logging.getLogger(__name__)
-
-_MODEL_OPTIONS = (
-    "beam",
-    "lenpen",
-    "context_size",
-    "context_side",
-    "domain",
-    "tagger",
-    "language_model",
-    "compute_dtype",
-    "device",
-    "batch_size",
-    "max_tokens",
-)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,22 +50,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "for a model that was trained with these", "Each FILE has a line for each sentence."
     ).add_argument
-    add("--domain", metavar="NAME", help="of all the text (none)")
     add("--domains", type=Path, metavar="FILE", help="domain labels")
     add("--paragraphs", type=Path, metavar="FILE", help="paragraph ids")
     add("--tags", type=Path, metavar="FILE", help="a part-of-speech tag for each word")
-    add("--tagger", metavar="PIPELINE", help="spaCy's, by name or folder (as in training)")
-    add("--language-model", metavar="NAME", help="by name or folder (as in training)")
+
+    add_model_options(parser.add_argument_group("model"), ("auto", "fp32", "bf16", "int8"))
 
     model = parser.add_argument_group("search and speed")
     model.add_argument("--beam", type=int, metavar="N", help="beam size (4)")
     model.add_argument("--lenpen", type=float, metavar="A", help="above 1 favours length (1)")
-    model.add_argument(
-        "--context-size", type=int, metavar="K", help="earlier sentences to see (as in training)"
-    )
-    model.add_argument("--context-side", choices=("source", "both"), help="(as in training)")
-    model.add_argument("--compute-dtype", choices=("auto", "fp32", "bf16", "int8"), help="(auto)")
-    model.add_argument("--device", help="such as cpu or cuda:1 (the GPU, if there is one)")
     model.add_argument("--batch-size", type=int, metavar="N", help="most sentences at once")
     model.add_argument("--max-tokens", type=int, metavar="N", help="most source tokens at once")
 
@@ -129,10 +109,7 @@ def _run_prose(args: argparse.Namespace) -> None:
 
 
 def _load(args: argparse.Namespace) -> "Translator":
-    from fairseq_caar.translator import Translator  # here, so that --help does not wait for torch
-
-    given = {name: value for name in _MODEL_OPTIONS if (value := getattr(args, name)) is not None}
-    translator = Translator.load(args.model, **given)
+    translator = load_translator(args.model, args)
     signals = translator.task.annotator.signals
     if not args.tags:
         translator.task.annotator.check_tagger()
