@@ -12,7 +12,8 @@ from fairseq.data import Dictionary
 from torch import Tensor
 
 from fairseq_caar.corpus.bpe import CONTINUATION
-from fairseq_caar.corpus.marks import MarkedSet, MarkedText, read_marks
+from fairseq_caar.corpus.mark_tags import MarkedText
+from fairseq_caar.corpus.marks import MarkedSet, read_marks
 from fairseq_caar.corpus.text import TextCodec, TextSettings
 from fairseq_caar.data.batch import UNSCORED, cut_by_budget
 from fairseq_caar.data.documents import DocumentDataset

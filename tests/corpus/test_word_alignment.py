@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from fairseq_caar.corpus.pharaoh import count_links, parse_links
+from fairseq_caar.corpus.prepare import links, pipeline
 from fairseq_caar.corpus.word_alignment import symmetrize
 
 
@@ -93,3 +94,42 @@ def test_eflomal_finds_the_words_of_a_reordered_cipher(write, run_prepare, linke
     links = [link for pair in linked_subwords("train") for link in pair]
     assert sum(source.upper() == target for source, target in links) > 0.95 * max(len(links), 450)
     assert [bool(pair) for pair in linked_subwords("valid")] == [True, False]
+
+
+@pytest.fixture
+def eflomal_runs(monkeypatch):
+    """The source lines of each run of a stand-in, which links the first words."""
+    runs = []
+
+    def align(sources, _):
+        runs.append(list(sources))
+        return [("0-0\n", "0-0\n")] * len(runs[-1])
+
+    monkeypatch.setattr(links, "align_both_ways", align)
+    return runs
+
+
+def test_training_links_owe_nothing_to_held_out_pairs(write, run_prepare, eflomal_runs):
+    for name, text in {"x.en": "a b\n", "x.fr": "c d\n", "y.en": "b a\n", "y.fr": "d c\n"}.items():
+        write(name, text)
+    assert run_prepare("--train x --test y --align --bpe-merges 0")[0] == 0
+    assert eflomal_runs == [["a b"], ["b a", "a b"]]
+
+
+@pytest.mark.parametrize(("target", "runs"), [("c d\n", 1), ("c e\n", 2)], ids=["same", "changed"])
+def test_a_stopped_run_keeps_its_alignments_for_the_same_text(
+    write, run_prepare, eflomal_runs, monkeypatch, stored_rows, target, runs
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    write("x.en", "a b\n")
+    write("x.fr", "c d\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "write_manifest", interrupt)
+        assert run_prepare("--train x --align --bpe-merges 0")[0] != 0
+    write("x.fr", target)
+    assert run_prepare("--train x --align --bpe-merges 0")[0] == 0
+    assert len(eflomal_runs) == runs
+    assert stored_rows("data/train.align.en-fr") == [[0, 0]]
+    assert not list(Path().glob(".data*"))

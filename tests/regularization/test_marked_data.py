@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from fairseq.data import Dictionary
 
-from fairseq_caar.corpus.marks import MarkedText, read_marks
+from fairseq_caar.corpus.mark_tags import MarkedText
+from fairseq_caar.corpus.marks import read_marks
 from fairseq_caar.corpus.text import TextSettings
 from fairseq_caar.data.batch import UNSCORED
 from fairseq_caar.data.marked import AMBIGUOUS, SUPPORTING, MarkedDataset, flag_subwords

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fairseq_caar.corpus import marks
+from fairseq_caar.corpus import mark_tags, marks
 from fairseq_caar.corpus.marks import read_marks
 from fairseq_caar.corpus.readers import read_lines
 from fairseq_caar.errors import InputError
@@ -66,10 +66,10 @@ def test_spaces_stay_where_tags_were_added_without_padding(tmp_path):
 @pytest.mark.parametrize(
     ("line", "problem", "pronouns"),
     [
-        ("La <hon>ville et <p>il</p>", marks.UNBALANCED, ["il"]),
-        ("<hon>La <hon>ville<hoff><hoff> et <p>il</p>", marks.UNBALANCED, ["il"]),
-        ("La  <ho <hon>n> ville<hoff><hoff>  et <p>il</p>", marks.CUT, ["il"]),
-        ("La v<p>il</p>le et <p>il</p>", marks.INSIDE_WORD, ["il"]),
+        ("La <hon>ville et <p>il</p>", mark_tags.UNBALANCED, ["il"]),
+        ("<hon>La <hon>ville<hoff><hoff> et <p>il</p>", mark_tags.UNBALANCED, ["il"]),
+        ("La  <ho <hon>n> ville<hoff><hoff>  et <p>il</p>", mark_tags.CUT, ["il"]),
+        ("La v<p>il</p>le et <p>il</p>", mark_tags.INSIDE_WORD, ["il"]),
         ("La ville et il", marks.NO_TARGET_WORD, []),
     ],
 )
@@ -82,7 +82,7 @@ def test_a_malformed_row_keeps_its_text_and_only_certain_spans(tmp_path, line, p
 def test_malformed_rows_are_counted_by_kind_with_their_first_line(tmp_path):
     unbalanced = (*PLAIN[:3], "<hon><p>Elle</p>")
     found = read_marks(write_scat(tmp_path, PLAIN, unbalanced, PLAIN, unbalanced))
-    assert found.malformed == {marks.UNBALANCED: 2}
+    assert found.malformed == {mark_tags.UNBALANCED: 2}
     assert "4 rows, 2 malformed; unbalanced or nested tags: 2 (first at line 2)" in found.report()
 
 

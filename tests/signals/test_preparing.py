@@ -1,6 +1,7 @@
 """What `caar prepare` stores, read back with fairseq's and NumPy's own readers."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from fairseq.data.indexed_dataset import MMapIndexedDataset
 from fairseq_caar.cli import main
 from fairseq_caar.corpus.folder import DataFolder
 from fairseq_caar.corpus.language_model import MULTILINGUAL_MODEL, LanguageModel
+from fairseq_caar.corpus.prepare import pipeline
 from fairseq_caar.corpus.readers import read_segments
 from fairseq_caar.corpus.tagging import Tagger
 from fairseq_caar.corpus.text import TextSettings
@@ -168,3 +170,33 @@ def test_blank_lines_after_the_last_document_id_are_ignored(run, ending):
     assert [segment.document for segment in segments][:3] == ["a", "a", "b"]
     Path("data/train.docids").write_text("a\nb\n\n \n")
     assert DataFolder("data").document_starts("train", 2).tolist() == [0, 1]
+
+
+def test_a_stopped_run_keeps_its_vectors(run, ambiguous, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    flags = f"--train x --language-model {ambiguous.folder / 'language_model'}"
+    run(flags)
+    (vectors,) = Path("data").glob("*.npy")
+    expected = np.load(vectors)
+    shutil.rmtree("data")
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "write_manifest", stop)
+        assert main(
+            [
+                "prepare",
+                "-s",
+                "en",
+                "-t",
+                "fr",
+                "--out",
+                "data",
+                "--bpe-merges",
+                "1",
+                *flags.split(),
+            ]
+        )
+    monkeypatch.setattr(LanguageModel, "features", stop)
+    run(flags)
+    assert np.array_equal(np.load(vectors), expected)

@@ -242,8 +242,9 @@ def test_half_precision_trains_and_scores_like_fp32(
     flags += ' --fp16-init-scale 1 --eval-bleu --eval-bleu-args \'{"beam": 2, "max_len_b": 9}\''
     half = train(corpus.data, tmp_path / "half", f"{flags} {precision}", device=device)
     full = train(corpus.data, tmp_path / "full", f"{flags} {EXACT}", device=device)
-    for key in ("loss", "gnorm", "valid_loss"):
-        assert half.stats(key) == pytest.approx(full.stats(key), rel=0.05) != []
+    # A bf16 gradient is some 2% off, and Adam's first step follows only its signs.
+    for key, error in (("loss", 0.05), ("gnorm", 0.1), ("valid_loss", 0.05)):
+        assert half.stats(key) == pytest.approx(full.stats(key), rel=error) != []
 
     exact = generate(corpus.data, start, "--score-reference")
     scored = generate(corpus.data, start, "--score-reference", f"{TASK} {precision}", device)

@@ -13,7 +13,8 @@ from fairseq_caar.corpus.contrastive.examples import (
     fingerprint,
     in_case_of,
 )
-from fairseq_caar.corpus.marks import MarkedExample, MarkedText, Span, read_scat
+from fairseq_caar.corpus.mark_tags import MarkedText, Span
+from fairseq_caar.corpus.marks import MarkedExample, read_scat
 
 logger = logging.getLogger(__name__)
 

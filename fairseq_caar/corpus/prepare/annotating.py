@@ -1,5 +1,6 @@
 """The tags and the language model's vectors of each split's source side."""
 
+import json
 import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,6 +12,7 @@ from fairseq_caar.corpus.folder import tags_name, vectors_name
 from fairseq_caar.corpus.language_model import STORED_TYPE, LanguageModel
 from fairseq_caar.corpus.prepare.blocks import BlockStore
 from fairseq_caar.corpus.prepare.config import PrepareConfig
+from fairseq_caar.corpus.prepare.finished import FinishedWork
 from fairseq_caar.corpus.prepare.indexed import IndexedWriter
 from fairseq_caar.corpus.prepare.parallel import ordered_map
 from fairseq_caar.corpus.prepare.ragged import Numbering, Ragged
@@ -23,14 +25,15 @@ from fairseq_caar.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+_PROBES = 20
 _MOST_TAGS = 5000  # more than the largest morphological tag sets
 
 
 class SignalWriter:
     """Loads its tools at once, so that a wrong name shows before the long work."""
 
-    def __init__(self, config: PrepareConfig) -> None:
-        self._config, self._text = config, config.text
+    def __init__(self, config: PrepareConfig, finished: FinishedWork) -> None:
+        self._config, self._text, self._finished = config, config.text, finished
         self._tagger = shared_tagger(config.tagger, config.text).name if config.tagger else None
         for split, corpora in config.splits.items():
             bare = [corpus for corpus in corpora if corpus.tags is None]
@@ -60,9 +63,13 @@ class SignalWriter:
             shape = size, self._model.width
             path = folder / vectors_name(split, language)
             vectors, done = np.lib.format.open_memmap(path, "w+", STORED_TYPE, shape), 0
+            settings = [repr(self._model.source()), str(self._text.to_dict())]
             for block in progress("embedding", "blocks", store.of_split(split)):
                 sentences = store.words.strings(block.source)
-                vectors[done : done + len(sentences)] = self._model.features(sentences, self._text)
+                vectors[done : done + len(sentences)] = self._finished.array(
+                    [*settings, *map(" ".join, sentences)],
+                    partial(self._model.features, sentences, self._text),
+                )
                 done += len(sentences)
             vectors.flush()
         tagger = None if all(given) else self._tagger
@@ -92,9 +99,23 @@ class SignalWriter:
         assert self._tagger is not None
         logger.info("Tagging %s with %s", split, self._tagger)
         jobs = (store.words.strings(b.source) for b in store.of_split(split) if b.tags is None)
-        tagged = ordered_map(partial(_tag, self._tagger, self._text), jobs, self._config.workers)
+        tagged = ordered_map(
+            partial(_tag, self._tagger, self._text, self._finished), jobs, self._config.workers
+        )
         yield from progress("tagging", "blocks", tagged)
 
 
-def _tag(name: str, text: TextSettings, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
-    return shared_tagger(name, text).tag(sentences)
+def _tag(
+    name: str, text: TextSettings, finished: FinishedWork, sentences: Sequence[Sequence[str]]
+) -> list[list[str]]:
+    tagger = shared_tagger(name, text)
+    # Its tags for a few sentences tell a tagger from another that has since taken its name.
+    inputs = [
+        name,
+        str(text.to_dict()),
+        str(tagger.tag(sentences[:_PROBES])),
+        *map(" ".join, sentences),
+    ]
+    return list(
+        map(json.loads, finished.lines(inputs, lambda: map(json.dumps, tagger.tag(sentences))))
+    )

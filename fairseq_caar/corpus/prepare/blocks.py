@@ -34,14 +34,14 @@ class BlockStore:
         self.tags = Numbering()
         self.aligned_splits: set[str] = set()
         self._folder = folder
-        self._splits: list[str] = []
+        self.splits: list[str] = []  # of each block
 
     def __iter__(self) -> Iterator[Block]:
-        return map(self._load, range(len(self._splits)))
+        return map(self.load, range(len(self.splits)))
 
     def append(self, block: Block) -> None:
-        self._splits.append(block.split)
-        self.replace(len(self._splits) - 1, block)
+        self.splits.append(block.split)
+        self.replace(len(self.splits) - 1, block)
 
     def replace(self, index: int, block: Block) -> None:
         if block.links is not None:
@@ -53,7 +53,7 @@ class BlockStore:
         np.savez(self._folder / f"{index}.npz", **arrays)
 
     def of_split(self, split: str) -> Iterator[Block]:
-        return (self._load(index) for index, name in enumerate(self._splits) if name == split)
+        return (self.load(index) for index, name in enumerate(self.splits) if name == split)
 
     def count_words(self) -> tuple[np.ndarray, np.ndarray]:
         """How often each word occurs in training, and whether it occurs at all, [side, word]."""
@@ -66,7 +66,7 @@ class BlockStore:
                     np.add.at(counts[side], rows.values, 1)
         return counts, occurs
 
-    def _load(self, index: int) -> Block:
+    def load(self, index: int) -> Block:
         with np.load(self._folder / f"{index}.npz") as file:
             parts = {name: Ragged(file[name], file[f"{name}_lengths"]) for name in file.files[::2]}
-        return Block(self._splits[index], **parts)
+        return Block(self.splits[index], **parts)

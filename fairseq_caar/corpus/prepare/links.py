@@ -3,32 +3,53 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
 from fairseq_caar.corpus.prepare.blocks import Block, BlockStore
-from fairseq_caar.corpus.prepare.config import PrepareConfig
+from fairseq_caar.corpus.prepare.config import TRAIN, PrepareConfig
+from fairseq_caar.corpus.prepare.finished import FinishedWork
 from fairseq_caar.corpus.prepare.parallel import ordered_map
 from fairseq_caar.corpus.prepare.ragged import Ragged, counting, offsets
 from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.word_alignment import align_both_ways, symmetrize
 
+_HELPING_BLOCKS = 5  # of training pairs, which eflomal learns from when it aligns the other splits
 
-def align_blocks(config: PrepareConfig, store: BlockStore) -> None:
-    """Give links to the blocks that have none. All the text helps eflomal to learn."""
+
+def align_blocks(config: PrepareConfig, store: BlockStore, finished: FinishedWork) -> None:
+    """Give links to the blocks that have none. Those for training owe nothing to other splits."""
+    training = [index for index, split in enumerate(store.splits) if split == TRAIN]
+    held_out = [index for index, split in enumerate(store.splits) if split != TRAIN]
+    for own, helping in ((training, []), (held_out, training[:_HELPING_BLOCKS])):
+        if any(store.load(index).links is None for index in own):
+            _align(config, store, own, _eflomal(store, own + helping, finished))
+
+
+def _eflomal(store: BlockStore, blocks: Sequence[int], finished: FinishedWork) -> Iterator[str]:
+    """Each pair's links in the two directions, with a tab between."""
 
     def sentences(side: int) -> Iterator[str]:
-        for block in store:
+        for block in map(store.load, blocks):
             yield from map(" ".join, store.words.strings(block.sides[side]))
 
-    sizes = [len(block.source) for block in store]
-    lines = align_both_ways(sentences(0), sentences(1))
+    def align() -> Iterator[str]:
+        for forward, reverse in align_both_ways(sentences(0), sentences(1)):
+            yield f"{forward.strip()}\t{reverse.strip()}"
+
+    return finished.lines(chain(["eflomal"], sentences(0), sentences(1)), align)
+
+
+def _align(
+    config: PrepareConfig, store: BlockStore, blocks: Sequence[int], lines: Iterator[str]
+) -> None:
+    sizes = [len(store.load(index).source) for index in blocks]
     jobs = (list(islice(lines, size)) for size in sizes)
     combined = ordered_map(partial(_symmetrize, config.symmetrization), jobs, config.workers)
     combined = progress("combining links", "blocks", combined, len(sizes))
-    for index, (links, block) in enumerate(zip(combined, store, strict=True)):
-        if block.links is None:
+    for links, index in zip(combined, blocks, strict=True):
+        if (block := store.load(index)).links is None:
             store.replace(index, dataclasses.replace(block, links=links))
 
 
@@ -53,5 +74,6 @@ def subword_links(block: Block, word_sizes: Sequence[np.ndarray]) -> Ragged:
     return links.regroup(np.stack(positions, axis=1), cells)
 
 
-def _symmetrize(method: str, lines: Sequence[tuple[str, str]]) -> Ragged:
-    return Ragged.of_links([symmetrize(forward, reverse, method) for forward, reverse in lines])
+def _symmetrize(method: str, lines: Sequence[str]) -> Ragged:
+    sides = (line.split("\t") for line in lines)
+    return Ragged.of_links([symmetrize(forward, reverse, method) for forward, reverse in sides])

@@ -9,6 +9,7 @@ from fairseq_caar.corpus.folder import MANIFEST
 from fairseq_caar.corpus.prepare.annotating import SignalWriter
 from fairseq_caar.corpus.prepare.blocks import BlockStore
 from fairseq_caar.corpus.prepare.config import TRAIN, PrepareConfig
+from fairseq_caar.corpus.prepare.finished import FinishedWork
 from fairseq_caar.corpus.prepare.links import align_blocks
 from fairseq_caar.corpus.prepare.reading import read_corpora
 from fairseq_caar.corpus.prepare.subwords import build_lexicons
@@ -28,9 +29,11 @@ def prepare(config: PrepareConfig) -> Summary:
         raise InputError("give the data folder to write with --out")
     check_output(config.out, config.overwrite)
     _check_inputs(config, config.out)
+    finished = FinishedWork(config.out)
     with staged_folder(config.out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
         check_output(config.out, config.overwrite)  # a killed run's folder may just have come back
-        summary = _write_folder(config, folder, BlockStore(Path(scratch)))
+        summary = _write_folder(config, folder, BlockStore(Path(scratch)), finished)
+    finished.discard()
     for name, split in summary.splits.items():
         if split.documents == split.pairs:
             logger.warning(
@@ -67,8 +70,10 @@ def _check_inputs(config: PrepareConfig, out: Path) -> None:
                 locate(path)
 
 
-def _write_folder(config: PrepareConfig, folder: Path, store: BlockStore) -> Summary:
-    signal_writer = SignalWriter(config)
+def _write_folder(
+    config: PrepareConfig, folder: Path, store: BlockStore, finished: FinishedWork
+) -> Summary:
+    signal_writer = SignalWriter(config, finished)
     logger.info("Reading and tokenising")
     splits = read_corpora(config, store, folder)
     count_overlap(store, splits)
@@ -76,7 +81,7 @@ def _write_folder(config: PrepareConfig, folder: Path, store: BlockStore) -> Sum
     text, lexicons = build_lexicons(config, store)
     if config.align:
         logger.info("Aligning words with eflomal, the slowest step")
-        align_blocks(config, store)
+        align_blocks(config, store, finished)
     source_size, target_size = (len(SPECIAL_SYMBOLS) + len(side.entries) for side in lexicons)
     summary = Summary((text.source_lang, text.target_lang), (source_size, target_size), splits)
     signals = {}
