@@ -44,7 +44,8 @@ def build_workspace(folder):
         f"--arch transformer_caar --warm-start {shlex.quote(str(folder / 'a.pt'))} --use-domains"
     )
     trained = train(folder / "DATA", folder / "with-domains", f"{flags} --max-update 1 --lr 0")
-    trained.checkpoint.rename(folder / "checkpoint_best.pt")
+    for name in ("checkpoint_best.pt", "checkpoint_last.pt"):
+        shutil.copy(trained.checkpoint, folder / name)
     _corpora(folder, write)
     _test_sets(folder, write)
     _stock_files(folder)
