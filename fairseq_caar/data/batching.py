@@ -13,7 +13,7 @@ from fairseq_caar.modules.ragged import spans
 logger = logging.getLogger(__name__)
 
 CHUNK_TOKENS = 1 << 17  # enough to sort by length and to decode many documents side by side
-_RUNS_SORTED = 512  # at a time, so that a batch's members still change with the epoch
+_BATCHES_SORTED = 10  # at a time; sorting more would make each batch of one kind of text
 
 
 def fitting_sentences(
@@ -66,8 +66,10 @@ def training_batches(
     first = np.flatnonzero(begins)
     order = random.permutation(len(first))
     if like_lengths and len(first):
-        longest = np.maximum.reduceat(dataset.sizes[indices], first)
-        order = order[np.lexsort((longest[order], np.arange(len(order)) // _RUNS_SORTED))]
+        sizes = dataset.sizes[indices]
+        longest, tokens = (f.reduceat(sizes, first)[order] for f in (np.maximum, np.add))
+        budget = min(max_tokens or math.inf, (max_sentences or len(sizes)) * sizes.mean())
+        order = order[np.lexsort((longest, tokens.cumsum() // (_BATCHES_SORTED * budget)))]
     order = spans(first[order], np.diff(first, append=len(indices))[order])
     shuffled, whole = indices[order], None if dataset.begins_paragraph is None else begins[order]
     bounds = cut_by_budget(dataset.sizes[shuffled], max_tokens or math.inf, max_sentences, whole)

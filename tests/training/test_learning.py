@@ -74,7 +74,7 @@ CASES = {
     "caar-both": Case("--arch transformer_caar --context-side both BASE", 250, synonyms=True),
     "lstm": Case(LSTM, 1100),
     "lstm-0": Case(f"{LSTM} --context-size 0", 500, False),
-    "lstm-both": Case(f"{LSTM} --context-side both", 1100, synonyms=True),
+    "lstm-both": Case(f"{LSTM} --context-side both --lr 6e-3 --clip-norm 0.5", 1000, synonyms=True),
     "concat": Case("--arch transformer_concat BASE", 400, synonyms=True),
     "lst": Case("--arch transformer_lst BASE", 700, synonyms=True),
     "han-encoder": Case("--arch transformer_han BASE", 300),
