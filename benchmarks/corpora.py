@@ -18,7 +18,10 @@ def languages(args: Namespace) -> tuple[str, str]:
 
 def documents(args: Namespace, corpus: str) -> list[list[Pair]]:
     (found,) = parse_splits({"test": [corpus]}, languages(args), {})["test"]
-    return [list(pairs) for _, pairs in groupby(read_pairs(found), lambda pair: pair.document)]
+    return [
+        list(pairs)
+        for _, pairs in groupby(read_pairs(found, *languages(args)), lambda pair: pair.document)
+    ]
 
 
 def test_folder(args: Namespace, corpus: str, lines: int | None, each: int | None = None) -> Path:

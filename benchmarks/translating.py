@@ -41,7 +41,14 @@ def ctranslate2_speed(args: Namespace, data: Path, stock: Path, folder: Path, fl
     converted = stock.with_name("ctranslate2")
     if not converted.exists():
         command = [sys.executable, "-m", "ctranslate2.converters.fairseq", "--model_path", stock]
-        command += ["--data_dir", args.data, "--output_dir", converted]
+        command += [
+            "--data_dir",
+            args.data,
+            "--output_dir",
+            converted,
+            "--unsafe_deserialization",
+        ]  # made just now
+        command += ["--source_lang", languages(args)[0], "--target_lang", languages(args)[1]]
         run(list(map(str, command)), folder / "convert.log")
     symbols = ["<s>", "<pad>", "</s>", "<unk>", *DataFolder(data).vocabulary().source_symbols]
     dataset = Split(DataFolder(data), "test", languages(args), None).load((None, None), links=False)

@@ -56,6 +56,7 @@ class Translator:
         device: str | None = None,
         batch_size: int | None = None,
         max_tokens: int | None = None,
+        search_workers: int = 1,
         **search: Any,
     ) -> "Translator":
         """Load a checkpoint, or several as an ensemble.
@@ -66,6 +67,8 @@ class Translator:
             tagger, language_model: where to find these, if not under the names of training.
             device: by default, the GPU if there is one.
             batch_size, max_tokens: the most sentences, and source tokens, to search at once.
+            search_workers: on a CPU, forks of this process that share the batches; 0 is one
+                for each thread.
             search: further options of `fairseq-generate`, such as `lenpen=0.6`.
         """
         paths = [path] if isinstance(path, Path | str) else path
@@ -90,6 +93,7 @@ class Translator:
             compute_dtype=compute_dtype,
             batch_size_valid=batch_size,
             max_tokens_valid=max_tokens,
+            search_workers=search_workers,
         )
         task.annotator.configure(domain, tagger, language_model)
         return cls(task, models, vocabulary.text, options)

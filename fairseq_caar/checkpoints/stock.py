@@ -7,6 +7,8 @@ from typing import Any
 from torch import Tensor
 
 _NOT_WEIGHTS = (".version", "._float_tensor", ".embed_positions.weights")
+# Release 0.12.2 stores these for a fast path of its own. They are zeros, or stale copies.
+_SPARE_COPY = re.compile(r"encoder\.layers\.\d+\.(in_proj|out_proj|fc1|fc2)_(weight|bias)")
 _NUMBERED_NORMS = {
     "encoder": ("self_attn_layer_norm", "final_layer_norm"),
     "decoder": ("self_attn_layer_norm", "encoder_attn_layer_norm", "final_layer_norm"),
@@ -18,7 +20,7 @@ def current_names(weights: Mapping[str, Tensor], options: Mapping[str, Any]) -> 
     """The weights as our models name them, which is as today's stock Transformer does."""
     renamed = {}
     for name, tensor in weights.items():
-        if name.endswith(_NOT_WEIGHTS):
+        if name.endswith(_NOT_WEIGHTS) or _SPARE_COPY.fullmatch(name):
             continue
         if fused := re.fullmatch(r"(.*)\.in_proj_(weight|bias)", name):
             for letter, part in zip("qkv", tensor.chunk(3), strict=True):

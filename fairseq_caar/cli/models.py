@@ -1,6 +1,7 @@
 """The flags of the subcommands that load a checkpoint."""
 
 import argparse
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ MODEL_OPTIONS = (
     "tagger",
     "language_model",
 )
-_SEARCH_OPTIONS = ("beam", "lenpen", "batch_size", "max_tokens")
+_SEARCH_OPTIONS = ("beam", "lenpen", "batch_size", "max_tokens", "search_workers")
 
 
 def add_model_options(
@@ -46,4 +47,5 @@ def given(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
 def load_translator(paths: Path | str | Sequence[Path], args: argparse.Namespace) -> "Translator":
     from fairseq_caar.translator import Translator  # here, so that --help does not wait for torch
 
+    gc.freeze()  # a collection would walk all that torch and fairseq have imported
     return Translator.load(paths, **given(args, MODEL_OPTIONS + _SEARCH_OPTIONS))

@@ -61,6 +61,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--lenpen", type=float, metavar="A", help="above 1 favours length (1)")
     model.add_argument("--batch-size", type=int, metavar="N", help="most sentences at once")
     model.add_argument("--max-tokens", type=int, metavar="N", help="most source tokens at once")
+    model.add_argument(
+        "--search-workers",
+        type=int,
+        default=0,
+        metavar="N",
+        help="processes, on a CPU (0: one for each thread)",
+    )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -38,13 +38,27 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tenso
     return F.scaled_dot_product_attention(queries, keys, values, mask.contiguous())
 
 
+def with_room(keys: Tensor, more: int, queries: int) -> Tensor:
+    """Keys followed by room for more, which a mask must hide from so many queries a sentence."""
+    sentences, heads, length, width = keys.shape
+    grown = keys.new_empty(sentences, heads, length + more, width)
+    grown[:, :, :length] = keys
+    if not _skips_hidden(queries, grown):
+        grown[:, :, length:] = 0
+    return grown
+
+
 def needs_no_blocks(x: Tensor, heads: int) -> bool:
     """Whether `cpu.sentence_attention` takes these packed states, [rows, width]."""
     return fits(x) and x.size(1) % (heads * LANES) == 0
 
 
 def _is_step(queries: Tensor, keys: Tensor, given: Tensor) -> bool:
-    sentences, _, length, width = keys.shape
-    few = queries.size(2) < LANES <= length and width % LANES == 0
-    whole = given.dim() == 4 and given.shape[::3] == (sentences, length)
-    return few and whole and fits(keys) and not torch.is_grad_enabled()
+    whole = given.dim() == 4 and given.shape[::3] == keys.shape[::2]
+    return whole and _skips_hidden(queries.size(2), keys)
+
+
+def _skips_hidden(queries: int, keys: Tensor) -> bool:
+    _, _, length, width = keys.shape
+    few = queries < LANES <= length and width % LANES == 0
+    return few and fits(keys) and not torch.is_grad_enabled()

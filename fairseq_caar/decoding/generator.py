@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from fairseq.search import BeamSearch
+from fairseq.search import BeamSearch, Sampling
 from fairseq.sequence_generator import SequenceGenerator
 from torch import Tensor
 
+from fairseq_caar.compute.elementwise import Dropout
 from fairseq_caar.data.batch import Batch
 from fairseq_caar.data.windows import Windows
 from fairseq_caar.decoding.ensemble import StepEnsemble
@@ -22,6 +23,7 @@ from fairseq_caar.decoding.forced import (
 from fairseq_caar.decoding.lengths import Ending, LengthRule, SentenceEnding, WindowEnding
 from fairseq_caar.decoding.schedule import PIECE_TOKENS, BatchLimits, by_length, rounds
 from fairseq_caar.decoding.search import NarrowBeamSearch
+from fairseq_caar.decoding.sharing import by_documents, searched
 from fairseq_caar.errors import InputError
 from fairseq_caar.models.base import DocumentModel
 from fairseq_caar.models.joined import SOURCE_TOKENS
@@ -86,7 +88,11 @@ class DocumentScorer:
 
 
 class DocumentGenerator(DocumentScorer):
-    """Translates with fairseq's search, with its own earlier translations as target context."""
+    """Translates with fairseq's search, with its own earlier translations as target context.
+
+    Args:
+        workers: processes that may share the work.
+    """
 
     def __init__(
         self,
@@ -94,6 +100,7 @@ class DocumentGenerator(DocumentScorer):
         search: SequenceGenerator,
         limits: BatchLimits,
         alignment: str | None = None,
+        workers: int = 1,
     ) -> None:
         super().__init__(models, alignment)
         self.search, self.limits = search, limits
@@ -119,6 +126,8 @@ class DocumentGenerator(DocumentScorer):
         self._target_context = not self._whole_windows and any(
             model.target_context_size for model in models
         )
+        random = isinstance(search.search, Sampling) or any(map(_keeps_dropout, models))
+        self._workers = 1 if random else workers  # workers would draw alike
         if self._target_context and any(model.reads_paragraphs for model in models):
             raise InputError(
                 "a model that reads whole paragraphs cannot join an ensemble with target context; "
@@ -128,7 +137,10 @@ class DocumentGenerator(DocumentScorer):
     def generate(
         self, batch: Batch, prefixes: Tensor | None = None, constraints: Tensor | None = None
     ) -> list[list[Hypothesis]]:
-        return super().generate(replace(batch, target=None), prefixes, constraints)
+        batch, translate = replace(batch, target=None), super().generate
+        if not self._target_context or prefixes is not None or constraints is not None:
+            return translate(batch, prefixes, constraints)
+        return by_documents(translate, batch, [memory for _, memory in self.members], self._workers)
 
     def _rounds(self, batch: Batch) -> Iterator[np.ndarray]:
         return rounds(batch, self._target_context)
@@ -138,9 +150,16 @@ class DocumentGenerator(DocumentScorer):
     ) -> Iterator[tuple[int, list[Hypothesis]]]:
         lengths = batch.source.lengths
         blank = lengths[rows] == 1
-        for chosen in by_length(rows[~blank], lengths, self.limits):
+        jobs = list(by_length(rows[~blank], lengths, self.limits))
+
+        def search(chosen: np.ndarray) -> list[list[Hypothesis]]:
             given = (None if extra is None else extra[chosen] for extra in (prefixes, constraints))
-            found = self._search(batch.select(chosen), *given)
+            return self._search(batch.select(chosen), *given)
+
+        results = (
+            map(search, jobs) if self._target_context else searched(search, jobs, self._workers)
+        )
+        for found, chosen in zip(results, jobs, strict=True):
             yield from self._finish(batch, chosen, found)
         if blank.any():  # nothing translates as nothing, whatever the model would dream up
             end = batch.source.values.new_full((1,), EOS)
@@ -196,6 +215,10 @@ class DocumentGenerator(DocumentScorer):
                 if model.target_context_size:
                     model.remember(best, memory)
         return zip(rows.tolist(), found, strict=True)
+
+
+def _keeps_dropout(model: DocumentModel) -> bool:
+    return any(isinstance(module, Dropout) and module.retained for module in model.modules())
 
 
 def _editable(found: Hypothesis) -> Hypothesis:

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from fairseq_caar.compute.attention import with_room
 from fairseq_caar.compute.precision import mask_value
 from fairseq_caar.compute.shapes import one_block, round_length, round_slots
 from fairseq_caar.modules.layout import Blocks, Layout
@@ -165,7 +166,7 @@ class BeamSelfSight(_BeamSight):
     """Each beam sees the prefix and its own earlier tokens. Call `begin_step` before each pass.
 
     Args:
-        steps: how many to make room for at first. Room for half as many is added as needed.
+        steps: how many to make room for at first. The room is doubled as needed.
     """
 
     def __init__(
@@ -191,7 +192,7 @@ class BeamSelfSight(_BeamSight):
         start = self._start + self.beams.step * size
         self._written = slice(start, start + size)
         if self._written.stop > mask.size(2):
-            more = self._room // 2 if self.beams.step else self._room
+            more = max(self._room, self.beams.step * size)
             mask = self.beams.own[self] = F.pad(mask, (0, more), value=self._hidden)
         if forget is not None:
             mask.masked_fill_(forget.view(-1, size, 1), self._hidden)
@@ -208,6 +209,6 @@ class BeamSelfSight(_BeamSight):
             cache = self._prefix.block(owner, heads) if self._prefix else new[:, :, :0]
         missing = self.beams.own[self].size(2) - cache.size(2)
         if missing:
-            cache = self.beams.shared[self, owner] = F.pad(cache, (0, 0, 0, missing)).contiguous()
+            cache = self.beams.shared[self, owner] = with_room(cache, missing, self.beams.size)
         cache[:, :, self._written] = new
         return [cache]

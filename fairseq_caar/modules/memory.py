@@ -1,5 +1,6 @@
 """The states of sentences, kept for the later sentences that may see them."""
 
+import pickle
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -91,6 +92,14 @@ class Memory:
         zero = like.new_zeros(1, like.size(1))
         sentences = Ragged.join([zero, *(states[id] for id in seen.tolist())])
         return Window(sentences, np.where(ids == NO_SENTENCE, 0, np.searchsorted(seen, ids) + 1))
+
+    def save(self) -> bytes:
+        """For `restore` in a copy of this process."""
+        kinds = self._states.items()
+        return pickle.dumps({kind: {id: x.clone() for id, x in own.items()} for kind, own in kinds})
+
+    def restore(self, saved: bytes) -> None:
+        self._states = defaultdict(dict, pickle.loads(saved))
 
     def keep_only(self, ids: np.ndarray) -> None:
         """Forget every other sentence."""

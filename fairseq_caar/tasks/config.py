@@ -60,6 +60,13 @@ class DocumentTranslationConfig(TranslationConfig):
             "help": "when translating: the domain of all the text, for a model that uses one"
         },
     )
+    search_workers: int = field(
+        default=0,
+        metadata={
+            "help": "when translating on a CPU: processes that share the batches; "
+            "0 is one for each thread, up to 16"
+        },
+    )
     eval_bleu_lowercase: bool = field(
         default=False, metadata={"help": "ignore case in validation BLEU"}
     )
@@ -99,6 +106,7 @@ def check_flags(cfg: DictConfig) -> None:
         f"--context-size must be at most {MAX_CONTEXT_SIZE:,}": (cfg.context_size or 0)
         > MAX_CONTEXT_SIZE,
         "--context-side must be source or both": cfg.context_side not in (None, *CONTEXT_SIDES),
+        "--search-workers must not be negative": cfg.search_workers < 0,
         "--run-length must be at least 1": cfg.run_length is not None and cfg.run_length < 1,
         "--max-tokens and --batch-size must be at least 1": any(
             size is not None and size < 1 for size in sizes

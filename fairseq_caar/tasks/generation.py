@@ -8,6 +8,7 @@ from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks import FairseqTask
 
 from fairseq_caar.compute.process import search_batch_tokens
+from fairseq_caar.compute.workers import count_workers
 from fairseq_caar.decoding.ensemble import StepEnsemble
 from fairseq_caar.decoding.generator import DocumentGenerator, DocumentScorer
 from fairseq_caar.decoding.schedule import BatchLimits
@@ -28,4 +29,6 @@ def build_generator(
     max_tokens, max_sentences = task.cfg.max_tokens_valid, task.cfg.batch_size_valid
     if not max_tokens:
         max_tokens = math.inf if max_sentences else search_batch_tokens(models[0].device)
-    return DocumentGenerator(models, search, BatchLimits(max_tokens, max_sentences), alignment)
+    workers = 1 if task.trains else count_workers(task.cfg.search_workers, models[0].device)
+    limits = BatchLimits(max_tokens, max_sentences)
+    return DocumentGenerator(models, search, limits, alignment, workers)

@@ -1,5 +1,6 @@
 """What the plugin needs of the process that hosts it."""
 
+import gc
 import sys
 from pathlib import Path
 from types import TracebackType
@@ -16,7 +17,9 @@ def join_fairseq() -> None:
     tune_process()
     allow_fairseq_types()
     _answer_to_user_dir()
-    _report_input_errors_plainly()
+    if Path(sys.argv[0]).name.startswith("fairseq-") or "fairseq_cli" in sys.argv[0]:
+        _report_input_errors_plainly()
+        gc.freeze()  # a collection would walk all that torch and fairseq have imported
 
 
 def _answer_to_user_dir() -> None:
@@ -35,8 +38,6 @@ def _answer_to_user_dir() -> None:
 
 def _report_input_errors_plainly() -> None:
     """In fairseq's commands, show the message of an `InputError` without a traceback."""
-    if not Path(sys.argv[0]).name.startswith("fairseq-") and "fairseq_cli" not in sys.argv[0]:
-        return
     usual = sys.excepthook
 
     def report(

@@ -1,10 +1,18 @@
 """Each flag of fairseq's generator does what it does to a stock model, or is refused."""
 
+import os
+import signal
+
+import numpy as np
 import pytest
 from fairseq.tasks.translation import TranslationTask
 
 from fairseq_caar import Translator
+from fairseq_caar.compute.workers import share_out
+from fairseq_caar.decoding import sharing
+from fairseq_caar.decoding.generator import DocumentGenerator
 from fairseq_caar.errors import InputError
+from fairseq_caar.experiments.pronoun_corpus import make_documents
 from tests.support import Variants, interactive, train
 
 STOCK_TASK = "--task translation --required-batch-size-multiple 1"
@@ -106,3 +114,45 @@ def test_fairseq_interactive_refuses_what_it_cannot_do(toy, toy_checkpoint, flag
 def test_the_translator_refuses_faulty_options_when_it_loads(toy_checkpoint, option, reason):
     with pytest.raises(InputError, match=reason):
         Translator.load(toy_checkpoint, **option)
+
+
+@pytest.mark.parametrize("side", ["source", "both"])
+def test_workers_find_what_one_process_finds(toy, toy_checkpoint, monkeypatch, tmp_path, side):
+    flags = f"--arch transformer_caar --context-side both --warm-start {toy_checkpoint}"
+    checkpoint = train(toy.data, tmp_path / "run", f"{flags} --max-update 3").checkpoint
+    monkeypatch.setattr(sharing, "_TOKENS_WORTH_A_WORKER", 1)
+
+    def search(self, *arguments):
+        (tmp_path / f"{os.getpid()}.pid").touch()
+        return usual(self, *arguments)
+
+    def translated(workers):
+        translator = Translator.load(
+            checkpoint,
+            batch_size=3,
+            context_side=side,
+            compute_dtype="fp32",
+            search_workers=workers,
+            device="cpu",
+        )
+        batch = translator.batch([[s.english for s in one] for one in make_documents(12, seed=5)])
+        generator = translator.task.build_generator(translator.models, translator.search)
+        # The second call goes on in the middle of a document.
+        calls = np.split(np.arange(len(batch)), [np.flatnonzero(batch.positions == 2)[6]])
+        best = [own[0] for rows in calls for own in generator.generate(batch.select(rows))]
+        return [one["tokens"].tolist() for one in best], [one["score"].item() for one in best]
+
+    (tokens, scores), usual = translated(1), DocumentGenerator._search
+    monkeypatch.setattr(DocumentGenerator, "_search", search)
+    assert translated(2) == (tokens, pytest.approx(scores, abs=1e-5))
+    assert len(list(tmp_path.glob("*.pid"))) > 1
+
+
+def test_a_killed_worker_is_reported():
+    parent = os.getpid()
+
+    def work(job):
+        return job if os.getpid() == parent else os.kill(os.getpid(), signal.SIGKILL)
+
+    with pytest.raises(InputError, match="worker was killed"):
+        list(share_out(work, range(8), 2))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-SENTENCES_AT_ONCE = 1000  # enough to fill batches of like length, and few enough to show progress
+SENTENCES_AT_ONCE = 2000  # enough to fill batches of like length, and few enough to show progress
 
 
 class Line(NamedTuple):
