@@ -14,7 +14,7 @@ systems:
   caar_from_scratch:
     flags: --lr 2e-3 --max-epoch 1 --total-num-update 4024 --warmup-updates 536
 
-  caar: {start: base, flags: --lr 5e-4 --warmup-updates 50 --max-update 500, seeds: [2]}
+  caar: {start: base, flags: --lr 5e-4 --warmup-updates 50 --max-update 400, seeds: [2]}
   transformer: {like: caar, flags: --no-caar --context-size 0, seeds: [2]}
   transformer_aligned: {like: transformer, flags: --alignment-weight 0.05, seeds: [2]}
   caar_no_alignment: {like: caar, flags: --alignment-weight 0, seeds: [2]}

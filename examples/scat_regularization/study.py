@@ -217,7 +217,7 @@ def main() -> None:
     add("--out", type=Path, required=True, help="a folder of its own for each choice of options")
     add("--weights", type=float, nargs="+", default=[2, 8], help="to choose from")
     add("--updates", type=int, default=400)
-    add("--scratch-updates", type=int, default=700)
+    add("--scratch-updates", type=int, default=500)
     add("--probability", type=float, default=0.7, help="of a batch from SCAT")
     add("--lr", type=float, default=1e-3, help="at its peak, in fine-tuning")
     add("--seed", type=int, default=1)
