@@ -5,12 +5,15 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 
 from fairseq_caar.checkpoints.loading import load_checkpoint
@@ -57,6 +60,25 @@ class Run:
         return float(re.findall(r"([\d.]+) tokens/s", self.output)[-1])
 
 
+@contextmanager
+def watched_memory(pid: int) -> Iterator[list[float]]:
+    """Twice a second, the megabytes of a process plus those that its workers do not share."""
+    samples, done, parent = [0.0], threading.Event(), psutil.Process(pid)
+
+    def watch() -> None:
+        while not done.wait(0.5):
+            with suppress(psutil.Error):
+                workers = parent.children(recursive=True)
+                own = parent.memory_info().rss + sum(w.memory_full_info().uss for w in workers)
+                samples.append(own / 2**20)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield samples
+    finally:
+        done.set()
+
+
 def run(command: list[str], log: Path, text: Path = Path(os.devnull)) -> Run:
     """With `text` on standard input."""
     # Stock fairseq cannot read its own checkpoints with PyTorch's safe loader.
@@ -68,11 +90,12 @@ def run(command: list[str], log: Path, text: Path = Path(os.devnull)) -> Run:
         process = subprocess.Popen(
             command, stdin=lines, stdout=file, stderr=subprocess.STDOUT, env=environment
         )
-        _, status, usage = os.wait4(process.pid, 0)
+        with watched_memory(process.pid) as samples:
+            _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
     if status:
         sys.exit(f"a command failed; see {log}")
-    return Run(log.read_text(encoding="utf-8"), seconds, usage.ru_maxrss / 1024)
+    return Run(log.read_text(encoding="utf-8"), seconds, max(usage.ru_maxrss / 1024, *samples))
 
 
 def train(data: Path, save_dir: Path, plugin: list[str], flags: str) -> Run:

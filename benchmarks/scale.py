@@ -6,8 +6,7 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
-import psutil
-from commands import CAAR, folder_of, kept, run, write_documents
+from commands import CAAR, folder_of, kept, run, watched_memory, write_documents
 from tabulate import tabulate
 
 from fairseq_caar.experiments.pronoun_corpus import make_documents
@@ -15,16 +14,19 @@ from fairseq_caar.experiments.pronoun_corpus import make_documents
 
 def measure(model: Path, text: Path) -> list[float]:
     """Seconds to the first line out and to the last, and the most memory seen in between."""
-    start, memory, first = time.perf_counter(), 0, None
+    start, first = time.perf_counter(), None
     with text.open("rb") as lines:
         command = [*CAAR, "translate", "--model", str(model)]
-        with psutil.Popen(command, stdin=lines, stdout=subprocess.PIPE) as process:
+        with (
+            subprocess.Popen(command, stdin=lines, stdout=subprocess.PIPE) as process,
+            watched_memory(process.pid) as memory,
+        ):
             while process.stdout.read1(1 << 20):
                 first = first or time.perf_counter() - start
-                memory, last = max(memory, process.memory_info().rss), time.perf_counter() - start
+                last = time.perf_counter() - start
     if process.returncode:
         raise SystemExit(f"translating {text} failed")
-    return [first, last, memory / 2**20]
+    return [first, last, max(memory)]
 
 
 def table(args: Namespace) -> str:

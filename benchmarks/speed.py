@@ -9,6 +9,7 @@ Finished rows in FOLDER are kept. Run it on an idle machine.
 
 import argparse
 import importlib
+import subprocess
 from pathlib import Path
 
 PARTS = {
@@ -19,6 +20,18 @@ PARTS = {
     "scale": (),
     "methods": ("plain", "caar", "test"),
 }
+
+
+def same_settings(args: argparse.Namespace) -> bool:
+    """Whether the rows in `--out`, if any, come from these arguments and this commit."""
+    commit = subprocess.run(
+        ["git", "rev-parse", "HEAD"], cwd=Path(__file__).parent, capture_output=True, check=False
+    )
+    settings, record = str([commit.stdout, vars(args) | {"only": None}]), args.out / "settings"
+    if not record.exists():
+        args.out.mkdir(parents=True, exist_ok=True)
+        record.write_text(settings)
+    return record.read_text() == settings
 
 
 def main() -> None:
@@ -40,6 +53,10 @@ def main() -> None:
     add("--only", nargs="+", choices=PARTS, help="by default, each part whose inputs are given")
     add("--fp16", action="store_true", help="on a GPU: for us and for stock fairseq")
     args = parser.parse_args()
+    if not same_settings(args):
+        parser.error(
+            f"{args.out} holds rows for other arguments or another commit; use a new --out"
+        )
     for part in args.only or PARTS:
         missing = " ".join(f"--{name}" for name in PARTS[part] if not vars(args)[name])
         if missing and args.only:

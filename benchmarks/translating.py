@@ -8,6 +8,7 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
+import torch
 from commands import (
     OURS,
     STOCK,
@@ -23,6 +24,7 @@ from commands import (
 from corpora import languages, test_folder
 from tabulate import tabulate
 
+from fairseq_caar.compute.workers import count_workers
 from fairseq_caar.corpus.folder import DataFolder
 from fairseq_caar.data.loading import Split
 from fairseq_caar.extras import require
@@ -76,7 +78,7 @@ def column(
         length = f" --tokens {FIXED}" * ("--min-len" in flags)
         for label, kind in (("fp32", "float32"), ("int8", "int8")):
             systems[f"CAAR, {label}"] = partial(fairseq, TASK, ours, f"--compute-dtype {label}")
-            for workers, note in ((1, ""), (2, ", two workers")):
+            for workers, note in ((1, ""), (count_workers(0, torch.device("cpu")), ", workers")):
                 given = f"--compute-type {kind} --workers {workers}{length}"
                 systems[f"CTranslate2, {label}{note}"] = partial(
                     ctranslate2_speed, args, data, stock, flags=given

@@ -12,6 +12,7 @@ logging.root.addHandler(_placeholder)
 try:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"`torch\.jit\.\w+` is deprecated")  # for fairseq to mend
+        warnings.simplefilter("ignore", SyntaxWarning)  # likewise
         importlib.import_module("fairseq")
 except ModuleNotFoundError as error:
     if error.name != "fairseq":

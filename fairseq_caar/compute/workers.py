@@ -34,6 +34,7 @@ def count_workers(wanted: int, device: torch.device) -> int:
 
 def share_out(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) -> Iterator[Result]:
     """Like `map`. Jobs and results are pickled, but `work` and all that it reads are not."""
+    others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _begin, (work,))
     try:
         yield from pool.map(_do, jobs)
@@ -41,6 +42,10 @@ def share_out(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) 
         raise InputError(
             "a search worker was killed; if memory ran out, lower --search-workers or --max-tokens"
         ) from error
+    except BaseException:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()  # a job can take minutes, and nobody waits for it any more
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 

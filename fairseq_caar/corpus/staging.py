@@ -12,10 +12,14 @@ from fairseq_caar.errors import InputError
 
 
 @contextmanager
-def staged_file(path: Path) -> Iterator[IO[bytes]]:
-    """Yield a hidden file beside `path`, which replaces `path` if the block succeeds."""
+def staged_file(path: Path, writer: str = "") -> Iterator[IO[bytes]]:
+    """Yield a hidden file beside `path`, which replaces `path` if the block succeeds.
+
+    Args:
+        writer: tells apart processes that may write `path` at the same time.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")  # a killed run leaves it to the next
+    partial = path.with_name(f".{path.name}{writer}.partial")  # a killed run leaves it to the next
     try:
         with partial.open("wb") as file:
             yield file

@@ -41,6 +41,10 @@ def by_documents(
     # One thread would be slow to finish a document that is more than its share.
     if workers == 1 or sizes.sum() / workers < max(_TOKENS_WORTH_A_WORKER, sizes.max()):
         return translate(batch)
+    # One sentence sets up the weights and kernels, which the workers inherit.
+    before = [memory.save() for memory in memories]
+    translate(batch.select(np.arange(1)))
+    _restore(memories, before)
     loads, owners = np.zeros(workers), np.empty(len(sizes), np.int64)
     for document in np.argsort(-sizes):
         owners[document] = loads.argmin()
@@ -56,9 +60,13 @@ def by_documents(
     for (found, saved), rows in zip(share_out(work, parts, workers), parts, strict=True):
         results.update(zip(rows.tolist(), _convert(found, torch.from_numpy), strict=True))
         if rows[-1] == len(batch) - 1:
-            for memory, state in zip(memories, saved, strict=True):
-                memory.restore(state)
+            _restore(memories, saved)
     return [results[row] for row in range(len(batch))]
+
+
+def _restore(memories: Sequence[Memory], saved: Sequence[bytes]) -> None:
+    for memory, state in zip(memories, saved, strict=True):
+        memory.restore(state)
 
 
 def _convert(found: Found, convert: Callable) -> Found:

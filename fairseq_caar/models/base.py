@@ -189,6 +189,8 @@ class DocumentModel(BaseFairseqModel):
 
     def set_compute_dtype(self, name: str) -> None:
         """One of `COMPUTE_DTYPES`, for the device that the model is on."""
+        if self.output_layer.weight.dtype != torch.float32:  # fairseq's --fp16 wins
+            name = "auto"
         if name == "int8" and not supports_int8(self.device):
             raise InputError(
                 "--compute-dtype int8 needs an x86 CPU with VNNI, and no GPU; use auto"

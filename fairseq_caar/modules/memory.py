@@ -94,7 +94,7 @@ class Memory:
         return Window(sentences, np.where(ids == NO_SENTENCE, 0, np.searchsorted(seen, ids) + 1))
 
     def save(self) -> bytes:
-        """For `restore` in a copy of this process."""
+        """For `restore`, in this process or a copy of it."""
         kinds = self._states.items()
         return pickle.dumps({kind: {id: x.clone() for id, x in own.items()} for kind, own in kinds})
 

@@ -27,7 +27,7 @@ def parse(system):
 @pytest.mark.parametrize("path", READY, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_fairseq_takes_the_flags_of_a_ready_config(path):
     for system in Experiment(path).systems.values():
-        assert not system.is_trained or parse(system).max_epoch
+        assert not system.is_trained or parse(system).max_epoch or parse(system).max_update
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,23 @@
 """Each flag of fairseq's generator does what it does to a stock model, or is refused."""
 
+import multiprocessing
 import os
 import signal
+from functools import partial
 
 import numpy as np
 import pytest
+import torch
 from fairseq.tasks.translation import TranslationTask
 
 from fairseq_caar import Translator
+from fairseq_caar.compute.cpu import launch
 from fairseq_caar.compute.workers import share_out
 from fairseq_caar.decoding import sharing
 from fairseq_caar.decoding.generator import DocumentGenerator
 from fairseq_caar.errors import InputError
 from fairseq_caar.experiments.pronoun_corpus import make_documents
-from tests.support import Variants, interactive, train
+from tests.support import TASK, Variants, generate, interactive, train
 
 STOCK_TASK = "--task translation --required-batch-size-multiple 1"
 FLAGS = "--gen-subset valid --beam 4"
@@ -117,10 +121,15 @@ def test_the_translator_refuses_faulty_options_when_it_loads(toy_checkpoint, opt
 
 
 @pytest.mark.parametrize("side", ["source", "both"])
-def test_workers_find_what_one_process_finds(toy, toy_checkpoint, monkeypatch, tmp_path, side):
+def test_workers_find_what_one_process_finds(
+    toy, toy_checkpoint, monkeypatch, tmp_path, request, side
+):
     flags = f"--arch transformer_caar --context-side both --warm-start {toy_checkpoint}"
     checkpoint = train(toy.data, tmp_path / "run", f"{flags} --max-update 3").checkpoint
     monkeypatch.setattr(sharing, "_TOKENS_WORTH_A_WORKER", 1)
+    monkeypatch.setattr(launch, "_WORTH_THREADS", 0)  # so that threads have run before the fork
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
 
     def search(self, *arguments):
         (tmp_path / f"{os.getpid()}.pid").touch()
@@ -146,6 +155,27 @@ def test_workers_find_what_one_process_finds(toy, toy_checkpoint, monkeypatch, t
     monkeypatch.setattr(DocumentGenerator, "_search", search)
     assert translated(2) == (tokens, pytest.approx(scores, abs=1e-5))
     assert len(list(tmp_path.glob("*.pid"))) > 1
+
+
+def test_an_error_in_one_worker_ends_the_others():
+    def work(job):
+        return signal.pause() if job else 1 / job
+
+    with pytest.raises(ZeroDivisionError):
+        list(share_out(work, range(2), 2))
+    assert not [
+        p
+        for p in multiprocessing.active_children()
+        if isinstance(p, multiprocessing.context.ForkProcess)
+    ]
+
+
+def test_fp16_wins_over_int8(toy, toy_checkpoint):
+    half, both = (
+        generate(toy.data, toy_checkpoint, "--max-len-b 5", f"{TASK} --fp16 {more}")
+        for more in ("", "--compute-dtype int8")
+    )
+    assert both.scores == half.scores != []
 
 
 def test_a_killed_worker_is_reported():

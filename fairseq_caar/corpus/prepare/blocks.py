@@ -1,5 +1,6 @@
 """Tokenised pairs, kept on disk between the passes so that memory does not grow with the corpus."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +51,8 @@ class BlockStore:
         for name, part in vars(block).items():
             if isinstance(part, Ragged):
                 arrays |= {name: part.values, f"{name}_lengths": part.lengths}
-        np.savez(self._folder / f"{index}.npz", **arrays)
+        np.savez(content := io.BytesIO(), **arrays)  # on a full disk, older NumPy leaves it open
+        (self._folder / f"{index}.npz").write_bytes(content.getvalue())
 
     def of_split(self, split: str) -> Iterator[Block]:
         return (self.load(index) for index, name in enumerate(self.splits) if name == split)

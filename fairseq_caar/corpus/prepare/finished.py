@@ -1,6 +1,7 @@
 """Results of the slow steps, which outlive a stopped run."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -20,7 +21,7 @@ class FinishedWork:
     def lines(self, inputs: Iterable[str], compute: Callable[[], Iterable[str]]) -> Iterator[str]:
         path = self._path(inputs)
         if not path.exists():
-            with staged_file(path) as file:
+            with staged_file(path, str(os.getpid())) as file:
                 file.writelines(f"{line}\n".encode() for line in compute())
         with path.open("rb") as file:
             yield from (line[:-1].decode() for line in file)
@@ -28,7 +29,7 @@ class FinishedWork:
     def array(self, inputs: Iterable[str], compute: Callable[[], np.ndarray]) -> np.ndarray:
         path = self._path(inputs)
         if not path.exists():
-            with staged_file(path) as file:
+            with staged_file(path, str(os.getpid())) as file:
                 np.save(file, compute())
         return np.load(path)
 
