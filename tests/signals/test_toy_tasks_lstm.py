@@ -9,4 +9,4 @@ def test_the_lstm_solves_each_task_with_its_signal(ambiguous, trained):
 
 
 def test_the_lstm_s_dynamic_window_finds_the_noun(distant, trained):
-    assert_finds_the_noun(distant, trained(distant, "lstm", DYNAMIC, 900))
+    assert_finds_the_noun(distant, trained(distant, "lstm", f"{DYNAMIC} --lr 5e-3", 900))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from fairseq_caar.corpus.translating import SENTENCES_AT_ONCE
 from fairseq_caar.corpus.translating.documents import plan, translate_documents
 from fairseq_caar.errors import InputError
 
@@ -49,7 +50,7 @@ def test_each_file_is_one_document_and_keeps_its_name_and_layout():
 
 
 def test_an_interrupted_run_leaves_whole_files_and_resumes_with_the_rest():
-    Path("in/long.txt").write_text("More. " * 1500 + "Stop.")
+    Path("in/long.txt").write_text("More. " * (SENTENCES_AT_ONCE + 500) + "Stop.")
     with pytest.raises(KeyboardInterrupt):
         run(fail_at="Stop.")
     assert set(files()) == {"a.txt", "empty.txt"}
