@@ -67,10 +67,12 @@ def watched_memory(pid: int) -> Iterator[list[float]]:
 
     def watch() -> None:
         while not done.wait(0.5):
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 workers = parent.children(recursive=True)
                 own = parent.memory_info().rss + sum(w.memory_full_info().uss for w in workers)
-                samples.append(own / 2**20)
+                # `ru_maxrss` would start from this process's size.
+                peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+                samples.extend([own / 2**20, *(int(kilobytes) / 1024 for kilobytes in peak)])
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -91,11 +93,11 @@ def run(command: list[str], log: Path, text: Path = Path(os.devnull)) -> Run:
             command, stdin=lines, stdout=file, stderr=subprocess.STDOUT, env=environment
         )
         with watched_memory(process.pid) as samples:
-            _, status, usage = os.wait4(process.pid, 0)
+            status = process.wait()
     seconds = time.perf_counter() - start
     if status:
         sys.exit(f"a command failed; see {log}")
-    return Run(log.read_text(encoding="utf-8"), seconds, max(usage.ru_maxrss / 1024, *samples))
+    return Run(log.read_text(encoding="utf-8"), seconds, max(samples))
 
 
 def train(data: Path, save_dir: Path, plugin: list[str], flags: str) -> Run:

@@ -21,9 +21,9 @@ for document in Translator.load(sys.argv[1]).translate(documents):
 """
 
 
-def measure(command: list, folder: Path, text: Path) -> list[float]:
+def measure(command: list, folder: Path, text: Path) -> list[float | None]:
     done = run(list(map(str, command)), folder / "output", text)
-    return [done.seconds, done.megabytes]
+    return [done.seconds, done.megabytes or None]
 
 
 def table(args: Namespace) -> str:
