@@ -35,7 +35,8 @@ def test_without_a_domain_the_usual_translation_is_chosen(ambiguous, trained):
     assert [one[1] for one in found] == [f"1 {CELL[d]}." for d in (*CELL, USUAL_DOMAIN)]
 
 
-def assert_finds_the_noun(distant, checkpoint):
+def test_the_dynamic_window_finds_the_noun_and_reads_only_two_sentences(distant, trained):
+    checkpoint = trained(distant, "transformer", DYNAMIC, 300)
     assert scores(distant, checkpoint, ["window"])["window"] >= 0.95
 
     translator = Translator.load(checkpoint, compute_dtype="fp32", device="cpu")
@@ -46,10 +47,6 @@ def assert_finds_the_noun(distant, checkpoint):
     assert read.sum(1).tolist() == np.minimum(batch.positions, 2).tolist()
     distances = [FURTHEST - french.index("Une chose.") for french in distant.field("french")]
     assert read[batch.positions == FURTHEST, distances].mean() >= 0.95
-
-
-def test_the_dynamic_window_finds_the_noun_and_reads_only_two_sentences(distant, trained):
-    assert_finds_the_noun(distant, trained(distant, "transformer", DYNAMIC, 300))
 
 
 def test_a_fixed_window_of_as_many_sentences_cannot_find_the_noun(distant, trained):

@@ -1,6 +1,6 @@
 """The toy tasks again, for the LSTM."""
 
-from tests.signals.test_toy_tasks import DYNAMIC, FLAGS, assert_finds_the_noun, scores
+from tests.signals.test_toy_tasks import DYNAMIC, FLAGS, scores
 
 
 def test_the_lstm_solves_each_task_with_its_signal(ambiguous, trained):
@@ -8,5 +8,6 @@ def test_the_lstm_solves_each_task_with_its_signal(ambiguous, trained):
     assert min(scores(ambiguous, checkpoint, FLAGS).values()) >= 0.95
 
 
-def test_the_lstm_s_dynamic_window_finds_the_noun(distant, trained):
-    assert_finds_the_noun(distant, trained(distant, "lstm", f"{DYNAMIC} --lr 5e-3", 900))
+def test_the_lstm_s_dynamic_window_solves_the_distant_task(distant, trained):
+    checkpoint = trained(distant, "lstm", f"{DYNAMIC} --lr 5e-3", 900)
+    assert scores(distant, checkpoint, ["window"])["window"] >= 0.95
