@@ -11,21 +11,17 @@ systems:
     flags: >-
       --no-caar --context-size 0 --lr 2e-3 --max-epoch 1 --total-num-update 4024
       --warmup-updates 536
+  aligned_from_scratch: {like: base, flags: --alignment-weight 0.05}
   caar_from_scratch:
     flags: --lr 2e-3 --max-epoch 1 --total-num-update 4024 --warmup-updates 536
 
   caar: {start: base, flags: --lr 5e-4 --warmup-updates 50 --max-update 400, seeds: [2]}
   transformer: {like: caar, flags: --no-caar --context-size 0, seeds: [2]}
   transformer_aligned: {like: transformer, flags: --alignment-weight 0.05, seeds: [2]}
-  caar_no_alignment: {like: caar, flags: --alignment-weight 0, seeds: [2]}
-  caar_extended:
-    like: caar
-    flags: --context-side both --relevance-rank 16 --caar-layers all
-    seeds: [2]
 
 tables:
-  Continued: [transformer, transformer_aligned, caar_no_alignment, caar, caar_extended]
-  From scratch: [base, caar_from_scratch]
+  Continued: [transformer, transformer_aligned, caar]
+  From scratch: [base, aligned_from_scratch, caar_from_scratch]
 
 tests:
   europarl: {split: test}
