@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Optional
 
 import numpy as np
@@ -63,6 +64,9 @@ class CaarConfig:
     relevance_rank: Optional[int] = option(
         0, Role.METHOD, "rank of a bilinear term in the relevance; 0 is the literal formula", 0
     )
+    context_layers: Optional[int] = option(
+        1, Role.METHOD, "attention layers over the earlier source sentences", 1
+    )
     use_tags: Optional[bool] = option(False, Role.METHOD, "read the data's part-of-speech tags")
     use_domains: Optional[bool] = option(False, Role.METHOD, "read the data's domain labels")
     domain_dropout: Optional[float] = option(
@@ -121,8 +125,13 @@ class CaarModel(SignalModel):
         )
         self.aligned_by_default = bool(layers)
         self.source_context = self.target_context = None
+        self.further_context = nn.ModuleList()
         if cfg.context_size and not cfg.no_context_encoder:
-            self.source_context = ContextLayer(widths.source, widths.source_heads, cfg.dropout)
+            new_layer = partial(ContextLayer, widths.source, widths.source_heads, cfg.dropout)
+            self.source_context = new_layer()
+            self.further_context.extend(new_layer() for _ in range(cfg.context_layers - 1))
+        elif cfg.context_layers > 1:
+            logger.warning("--context-layers has no effect without the context encoder")
         if cfg.context_size and cfg.context_side == "both":
             self.target_context = ContextLayer(widths.features, widths.target_heads, cfg.dropout)
         self._sees_source = bool(cfg.context_size and (layers or self.source_context))
@@ -207,6 +216,9 @@ class CaarModel(SignalModel):
             sight = PackedSight(states.lengths, window.lengths, x, window.tokens)
             x, attention = layer(x, window, sight, SOURCE_CONTEXT in run.sites, scores)
             run.keep(SOURCE_CONTEXT, attention, attention and window.places(states))
+            # All read the same states, or each would reach a window further back.
+            for further in self.further_context:
+                x = further(x, window, sight, scores=scores)[0]
         return states.like(x), window
 
     def _window(self, run: Pass, kind: str, size: int, like: Tensor) -> Window:

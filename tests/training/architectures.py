@@ -31,7 +31,8 @@ class Architecture:
 ARCHITECTURES = {
     "caar": Architecture("--arch transformer_caar"),
     "caar-both": Architecture(
-        "--arch transformer_caar_small --context-side both --caar-layers all --relevance-rank 4"
+        "--arch transformer_caar_small --context-side both --caar-layers all --relevance-rank 4 "
+        "--context-layers 2"
     ),
     "lstm": Architecture("--arch lstm_caar", "lstm"),
     "lstm-both": Architecture("--arch lstm_caar --context-side both --context-size 2", "lstm"),

@@ -55,11 +55,23 @@ def plain(build):
 
 
 @pytest.mark.parametrize(
-    "flags", ["han --han-site both", "han --han-site paragraph", "dca"], ids=str
+    "flags",
+    ["han --han-site both", "han --han-site paragraph", "dca", "caar --context-layers 3"],
+    ids=str,
 )
 def test_added_modules_start_as_the_identity(build, plain, flags):
     model = build(f"--arch transformer_{flags}", shake=False)[1]
     torch.testing.assert_close(*(predict(m, document()).features.values for m in (model, plain)))
+
+
+def test_a_second_context_layer_counts_but_reaches_no_further_back(build):
+    model = build("--arch transformer_caar --context-size 1 --context-layers 2")[1]
+    before = predict(model, document()).features.split()
+    after = predict(model, document([[9, 9, 9], *SENTENCES[1:]])).features.split()
+    swayed = [not torch.allclose(*pair, atol=1e-5) for pair in zip(before, after, strict=True)]
+    assert swayed == [True, True, False, False, False]
+    del model.further_context[0]
+    assert not torch.allclose(predict(model, document()).features.split()[1], before[1], atol=1e-3)
 
 
 @pytest.mark.parametrize("side", ["source", "both"])
