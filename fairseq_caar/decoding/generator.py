@@ -106,9 +106,7 @@ class DocumentGenerator(DocumentScorer):
         self.search, self.limits = search, limits
         self._ensemble: StepEnsemble = search.model
         self._strategy, self._narrow = search.search, None
-        if type(search.search) is BeamSearch and not (
-            search.repeat_ngram_blocker or search.lm_model
-        ):
+        if type(search.search) is BeamSearch and not search.repeat_ngram_blocker:
             self._narrow = NarrowBeamSearch(search.tgt_dict, search.beam_size)
         longest = min(model.max_positions()[1] for model in models) - 1
         self._length_rule = LengthRule(
