@@ -1,7 +1,7 @@
 """Training and measuring the systems of an experiment."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -11,6 +11,7 @@ from fairseq_caar.corpus.prose_files import write_text
 from fairseq_caar.errors import InputError
 from fairseq_caar.experiments.config import Experiment, System, check_known
 from fairseq_caar.experiments.devices import CPU, Devices
+from fairseq_caar.experiments.length_penalty import best_options
 from fairseq_caar.experiments.measurements import (
     CONTRAST,
     CXMI,
@@ -19,7 +20,12 @@ from fairseq_caar.experiments.measurements import (
     plan_measurement,
 )
 from fairseq_caar.experiments.scheduling import Steps, run_chains
-from fairseq_caar.experiments.sets import Input, load_contrastive_set, load_parallel_set
+from fairseq_caar.experiments.sets import (
+    Input,
+    ParallelSet,
+    load_contrastive_set,
+    load_parallel_set,
+)
 from fairseq_caar.experiments.training import Model, obtain_model
 from fairseq_caar.experiments.workspace import Unfinished, Workspace, read_json
 from fairseq_caar.metrics.catalogue import Settings, build_metrics
@@ -33,6 +39,7 @@ class Run:
     """One system with one seed. The files of another toolkit are numbered from 1 instead.
 
     Attributes:
+        translate: the arguments of `Translator.load` that it is measured with.
         results: by kind of measurement and name of the set.
         problem: why something is missing.
     """
@@ -40,6 +47,7 @@ class Run:
     system: System
     seed: int
     model: Model | None = None
+    translate: Mapping[str, Any] = field(default_factory=dict)
     results: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)
     problem: str | None = None
 
@@ -84,6 +92,7 @@ class Comparison:
             for name in sets
             if name in config.contrastive
         }
+        self._for_choosing = self._load_choosing_set()
         self._terms = read_terms(config.terms.expanduser()) if config.terms else []
         with experiment.file.blaming("metrics"):
             for name, test in self.parallel.items():
@@ -103,6 +112,16 @@ class Comparison:
         runs = [run for run in chain(*zip_longest(*self.runs.values())) if run]
         chains = [self._steps(workspace, run) for run in runs if not run.system.outputs]
         run_chains(chains, workspace.devices or Devices((CPU,), 1))
+
+    def _load_choosing_set(self) -> ParallelSet | None:
+        """The first validation set, if any system has several length penalties."""
+        choosing = [each for each in self.systems if len(each.searches) > 1 and not each.outputs]
+        if not choosing:
+            return None
+        if not (names := list(self.experiment.config.validation)):
+            with self.experiment.file.blaming("validation"):
+                raise InputError("has no set to choose lenpen on; add one, or give one lenpen")
+        return load_parallel_set(self.experiment, names[0], choosing)
 
     def _runs(self, system: System) -> list[Run]:
         if not system.outputs:
@@ -125,8 +144,12 @@ class Comparison:
         measurements = []
         try:
             run.model = model = yield from obtain_model(workspace, run.system, run.seed)
+            options, *others = run.system.searches
+            if others and (valid := self._for_choosing):
+                options = yield from best_options(workspace, run.system, model, valid, run.label)
+            run.translate = options
             measurements = [
-                plan_measurement(workspace, model, *wanted, run.system.translate)
+                plan_measurement(workspace, model, *wanted, options)
                 for wanted in self._wanted(run.system)
             ]
             yield from measure(workspace, model, measurements, run.label)

@@ -23,7 +23,7 @@ class System:
     Attributes:
         start: the system or the checkpoint that training continues.
         same_seed: continue that system's run with the same seed, and not its first.
-        translate: arguments of `Translator.load`.
+        translate: arguments of `Translator.load`, but with a list for `lenpen`.
         outputs: by test set, a file for each run.
     """
 
@@ -42,6 +42,12 @@ class System:
     @property
     def is_trained(self) -> bool:
         return self.model is None and not self.outputs
+
+    @property
+    def searches(self) -> list[Mapping[str, Any]]:
+        """The arguments of `Translator.load`, once for each length penalty to choose from."""
+        penalties = dict.fromkeys(self.translate.get("lenpen", ()))
+        return [{**self.translate, "lenpen": value} for value in penalties] or [self.translate]
 
 
 class Experiment:

@@ -10,7 +10,7 @@ from scipy.stats import ttest_ind
 
 from fairseq_caar.metrics.base import Statistics
 from fairseq_caar.metrics.report import or_null
-from fairseq_caar.metrics.significance import Bootstrap
+from fairseq_caar.metrics.significance import Bootstrap, central_interval
 
 BySeed = Mapping[int, Statistics]  # [units, counts] for each seed
 Bounds = tuple[float, float]
@@ -51,7 +51,7 @@ def mean_over_seeds(
         samples[name] = np.mean([list(map(score, counts @ rows)) for rows in seeds.values()], 0)
         figures[name] = Figure(
             or_null(float(np.mean(scores[name]))),
-            _interval(samples[name]),
+            _bounds(samples[name]),
             dict(zip(seeds, map(or_null, scores[name]), strict=True)),
         )
     if baseline is None or baseline not in systems:
@@ -62,18 +62,16 @@ def mean_over_seeds(
         figures[name] = replace(
             figures[name],
             difference=or_null(difference),
-            difference_interval=_interval(differences),
+            difference_interval=_bounds(differences),
             p_value=_two_sided(differences[~np.isnan(differences)], difference),
             seeds_p_value=_welch(scores[name], scores[baseline]),
         )
     return figures
 
 
-def _interval(sample: Statistics) -> Bounds | None:
-    if np.isnan(sample).all():
-        return None
-    low, high = np.nanpercentile(sample, (2.5, 97.5), method="nearest").tolist()
-    return low, high
+def _bounds(sample: Statistics) -> Bounds | None:
+    interval = central_interval(sample)
+    return interval and (interval.low, interval.high)
 
 
 def _two_sided(differences: Statistics, observed: float) -> float | None:

@@ -74,6 +74,7 @@ def _blocks(report: Report, picture: Path) -> Iterator[str]:
         header = ["System", "Parameters", "Training, tokens/s", "Translating, sentences/s", "On"]
         yield markdown.table(header, rows)
         yield "Medians over the seeds, as measured beside whatever else was running."
+    yield from _length_penalties(report)
     if picture.exists():
         yield "## Learning curves"
         yield f"![Loss and BLEU against updates]({picture.name})"
@@ -142,6 +143,20 @@ def _costs(name: str, runs: Sequence[dict[str, Any]]) -> list[str]:
     devices = dict.fromkeys(run["device"] for run in runs if "device" in run)
     speeds = middle("tokens_per_second", 0), middle("sentences_per_second", 1)
     return [name, middle("parameters", 0), *speeds, "; ".join(devices)]
+
+
+def _length_penalties(report: Report) -> Iterator[str]:
+    used = {
+        name: [
+            f"{run['translate']['lenpen']:g}"
+            for run in runs
+            if "lenpen" in run.get("translate", ())
+        ]
+        for name, runs in report.runs.items()
+    }
+    if rows := [[name, ", ".join(values)] for name, values in used.items() if values]:
+        yield "## Length penalties"
+        yield markdown.table(["System", "By seed"], rows)
 
 
 def _differences(report: Report) -> Iterator[str]:

@@ -233,7 +233,7 @@ def _facts(run: Run) -> dict[str, Any]:
     facts: dict[str, Any] = {"seed": run.seed}
     if run.model is None:
         return facts
-    facts |= {"checkpoint": str(run.model.checkpoint), "translate": run.system.translate}
+    facts |= {"checkpoint": str(run.model.checkpoint), "translate": run.translate}
     facts |= run.model.training
     if timed := [result for (kind, _), result in run.results.items() if kind == TRANSLATION]:
         sentences = sum(len(result["translations"]) for result in timed)

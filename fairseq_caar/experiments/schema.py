@@ -24,10 +24,10 @@ class _Strict(BaseModel):
 
 
 class Translating(_Strict):
-    """Arguments of `Translator.load`."""
+    """Arguments of `Translator.load`. Of several length penalties, validation picks one."""
 
     beam: Positive | None = None
-    lenpen: float | None = None
+    lenpen: OneOrMore[float] | None = None
     max_len_a: float | None = None
     max_len_b: Positive | None = None
     batch_size: Positive | None = None

@@ -13,7 +13,7 @@ from fairseq_caar.corpus.languages import primary_language
 from fairseq_caar.errors import InputError
 from fairseq_caar.extras import require
 from fairseq_caar.metrics.base import Metric
-from fairseq_caar.metrics.surface import SurfaceMetric
+from fairseq_caar.metrics.surface import LengthRatio, SurfaceMetric
 from fairseq_caar.metrics.ter import FastTER
 from fairseq_caar.metrics.terms import PRONOUNS, TermFMeasure
 
@@ -33,7 +33,7 @@ class Settings:
     Attributes:
         metrics: keys of `METRICS`.
         language: of the translations. It picks tokenisers, the stemmer and the pronouns.
-        tokenize, lowercase: sacreBLEU's options, for `bleu` and `doc_bleu`.
+        tokenize, lowercase: sacreBLEU's options, for `bleu`, `doc_bleu` and `length`.
         pronouns: replace the language's own for `pronoun_f`.
         terms: the words or phrases that `term_f` looks for.
         wordnet: the folder of a WordNet database, if it is not in a usual place.
@@ -86,6 +86,9 @@ class _Builder:
         unspaced = self.settings.primary_language in ("zh", "ja")
         scorer = FastTER(normalized=unspaced, asian_support=unspaced)
         return SurfaceMetric("ter", "TER", scorer, self.references, lower_is_better=True)
+
+    def length(self) -> Metric:
+        return LengthRatio("length", "Length", bleu_scorer(self.settings), self.references)
 
     def doc_bleu(self) -> Metric:
         return SurfaceMetric(
@@ -148,6 +151,7 @@ METRICS: dict[str, Callable[[_Builder], Metric]] = {
     "bleu": _Builder.bleu,
     "chrf": _Builder.chrf,
     "ter": _Builder.ter,
+    "length": _Builder.length,
     "meteor": _Builder.meteor,
     "doc_bleu": _Builder.doc_bleu,
     "moses_bleu": _Builder.moses_bleu,

@@ -82,13 +82,13 @@ def estimate(
         np.array([score(totals) for totals in (counts @ statistics).astype(np.float32)])
         for statistics in systems
     ]
-    estimates = [Estimate(values[0], _interval(samples[0]))]
+    estimates = [Estimate(values[0], central_interval(samples[0]))]
     for system, value, sample in zip(systems[1:], values[1:], samples[1:], strict=True):
         if permute:
             p_value = _permutation_p_value(systems[0], system, score, bootstrap)
         else:
             p_value = _p_value(np.abs(sample - samples[0]), abs(value - values[0]))
-        estimates.append(Estimate(value, _interval(sample), p_value))
+        estimates.append(Estimate(value, central_interval(sample), p_value))
     return estimates
 
 
@@ -102,7 +102,8 @@ def warn_if_few(units: int, name: str) -> None:
         )
 
 
-def _interval(sample: Statistics) -> Interval | None:
+def central_interval(sample: Statistics) -> Interval | None:
+    """Of resampled scores, less the undefined ones."""
     ordered = np.sort(sample[~np.isnan(sample)])
     if not len(ordered):
         return None

@@ -1,10 +1,10 @@
-"""BLEU, chrF and TER, which sacreBLEU counts and scores."""
+"""BLEU, chrF, TER and the length ratio, which sacreBLEU counts and scores."""
 
 from collections.abc import Callable, Sequence
 
 from sacrebleu.metrics.base import Metric as SacreMetric
 
-from fairseq_caar.metrics.base import Column, Metric, Statistics
+from fairseq_caar.metrics.base import Column, Metric, Statistics, mean_of
 
 
 class SurfaceMetric(Metric):
@@ -41,3 +41,10 @@ class SurfaceMetric(Metric):
 
     def score(self, totals: Statistics) -> float:
         return self._scorer._compute_score_from_stats(list(totals)).score
+
+
+class LengthRatio(SurfaceMetric):
+    """Given BLEU's scorer: the two lengths of its brevity penalty, as a percentage."""
+
+    def score(self, totals: Statistics) -> float:
+        return 100 * mean_of(totals)

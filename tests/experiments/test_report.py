@@ -192,3 +192,34 @@ def test_updates_that_a_restart_repeats_count_once_and_a_torn_line_not_at_all(tm
     write(tmp_path / "log", rows)
     log = TrainingLog(tmp_path / "log")
     assert log.training_curve("nll_loss") == [(1, 9), (2, 7.5)] and not log.is_complete
+
+
+def test_a_length_penalty_is_chosen_on_validation_bleu_and_not_on_the_test_set(lab, toy_checkpoint):
+    model = shaken(toy_checkpoint, "model.pt", 0.12)
+    found = {
+        penalty: generate("data", model, f"--lenpen {penalty}").translations for penalty in (-3, 4)
+    }
+    assert found[-3] != found[4]
+    for split, penalty in (("dev", 4), ("held", -3)):  # each set's references are one's output
+        write(f"{split}.fr", [text or "x" for text in found[penalty]])
+        for suffix in ("en", "docids"):
+            write(f"{split}.{suffix}", lines(f"test.{suffix}"))
+    Path("config.yaml").write_text(
+        "data: data\ntranslate: {beam: 3, compute_dtype: fp32, lenpen: [-3, 4]}\ncxmi: false\n"
+        "systems: {a: {model: model.pt}, b: {model: model.pt, translate: {lenpen: -3}}}\n"
+        "validation: {dev: {corpus: dev}}\ntests: {held: {corpus: held}}\n"
+    )
+    lab.run("compare")
+    assert lines("out/systems/a/seed1/held.txt") == found[4]
+    assert lines("out/systems/b/seed1/held.txt") == found[-3]
+    assert [runs[0]["translate"]["lenpen"] for runs in lab.report()["runs"].values()] == [4, -3]
+    assert "## Length penalties" in lines("out/report.md")
+    lab.run("compare", "--validation", "--systems", "a")
+    assert not lab.commands
+
+
+def test_several_length_penalties_need_a_validation_set(lab, capsys):
+    lab.configure("validation: {}\nsystems: {a: {translate: {lenpen: [1, 2]}}}")
+    lab.run("compare", status=1)
+    assert not lab.commands
+    assert "no set to choose lenpen on" in capsys.readouterr().err

@@ -111,6 +111,14 @@ def test_chinese_is_scored_by_characters():
     assert score("ter", hypotheses, reference, language="zh") == pytest.approx(100 / 9)
 
 
+def test_length_is_the_ratio_of_tokens_to_those_of_the_closest_references():
+    hypotheses = ["Il dort.", "Non"]  # 3 and 1 tokens
+    assert score("length", hypotheses, ["Il dort bien.", "Mais non, merci"]) == 50
+    assert (
+        score("length", hypotheses, ["Il dort bien.", "Mais non, merci"], ["Il dort.", "Si"]) == 100
+    )
+
+
 def test_pronoun_f_averages_the_f1_of_clipped_counts():
     hypotheses = ["Il dit qu’il vient.", "Vient-elle ?", "Ils filent."]
     reference = ["Il dit qu'elle vient.", "Elle vient ?", "Il file."]
