@@ -40,6 +40,8 @@ def restore(
     return task, [_model(task, checkpoint, choose_device(device)) for checkpoint in checkpoints]
 
 
+# Weights made in a caller's inference mode would lack the version that `Linear` watches.
+@torch.inference_mode(False)
 def _model(
     task: DocumentTranslationTask, checkpoint: Checkpoint, device: torch.device
 ) -> DocumentModel:
