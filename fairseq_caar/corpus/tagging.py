@@ -15,16 +15,16 @@ _OTHER = "X"  # as in Universal Dependencies
 
 
 def given_tags(codec: TextCodec, line: str, words: Sequence[str], tags: str) -> list[str]:
-    """A tag for each of a line's `words`, from one for each of these or of its spaced words."""
-    names, spaced = clean_line(tags).split(), line.split()
-    if len(names) == len(words):
-        return names
-    if len(names) != len(spaced):
+    """A tag for each of a line's `words`, from one for each token or each spaced word."""
+    names, spaced, spans = clean_line(tags).split(), line.split(), codec.token_spans(line)
+    if len(names) not in (len(spans), len(spaced)):
         raise InputError(
             f"{len(names)} tags for {line[:40]!r}, which has {len(spaced)} words between spaces "
-            f"and {len(words)} tokens; give a tag for each of the one or of the other"
+            f"and {len(spans)} tokens; give a tag for each of the one or of the other"
         )
-    owners = {place: n for n, span in enumerate(codec.word_spans(line)) for place in span}
+    if len(names) != len(spans):
+        spans = codec.word_spans(line)
+    owners = {place: n for n, span in enumerate(spans) for place in span}
     return [names[owners.get(place, -1)] for place in range(len(words))]
 
 

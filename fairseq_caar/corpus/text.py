@@ -5,7 +5,7 @@ import html
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
@@ -20,6 +20,7 @@ from fairseq_caar.corpus.languages import (
     unify_uzbek_apostrophes,
 )
 from fairseq_caar.corpus.moses import CachedMosesTokenizer
+from fairseq_caar.corpus.typography import StandIns, alphabet_of
 from fairseq_caar.errors import InputError
 from fairseq_caar.extras import require
 
@@ -40,6 +41,8 @@ class TextSettings:
         segment_chinese: split Chinese into words before Moses tokenises it.
         source_codes, target_codes: the text of a subword-nmt codes file, the same for joint BPE.
             Empty for whole words.
+        alphabets: the characters that the source and the target dictionary know, if there are
+            any yet. They follow from the dictionaries, and are not stored.
     """
 
     source_lang: str
@@ -52,28 +55,38 @@ class TextSettings:
     segment_chinese: bool = True
     source_codes: str = field(default="", repr=False)
     target_codes: str = field(default="", repr=False)
+    alphabets: tuple[str, ...] = field(default=("", ""), repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.tokenizer not in TOKENIZERS:
             raise InputError(f"unknown tokenizer {self.tokenizer!r}; use {' or '.join(TOKENIZERS)}")
 
     def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return {each.name: getattr(self, each.name) for each in self._stored_fields()}
+
+    @classmethod
+    def _stored_fields(cls) -> list[dataclasses.Field]:
+        return [each for each in dataclasses.fields(cls) if each.compare]
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "TextSettings":
-        unknown = stored.keys() - {setting.name for setting in dataclasses.fields(cls)}
+        unknown = stored.keys() - {setting.name for setting in cls._stored_fields()}
         if unknown:
             raise InputError(
                 f"unknown text settings ({', '.join(sorted(unknown))}); upgrade fairseq_caar"
             )
         settings = cls(**stored)
-        kinds = ((getattr(settings, each.name), each.type) for each in dataclasses.fields(cls))
+        kinds = ((getattr(settings, each.name), each.type) for each in cls._stored_fields())
         if any(type(value) is not kind for value, kind in kinds):
             raise TypeError("a text setting has the wrong type")
         if not all(map(are_codes, {settings.source_codes, settings.target_codes})):
             raise ValueError("the BPE codes are not merges")
         return settings
+
+    def for_dictionaries(self, symbols: Sequence[Iterable[str]]) -> "TextSettings":
+        """With stand-ins for what the source's and the target's symbols lack."""
+        alphabets = tuple(alphabet_of(side, self.escape, self.lowercase) for side in symbols)
+        return dataclasses.replace(self, alphabets=alphabets)
 
     def reversed(self) -> "TextSettings":
         """For translating the other way."""
@@ -83,13 +96,14 @@ class TextSettings:
             target_lang=self.source_lang,
             source_codes=self.target_codes,
             target_codes=self.source_codes,
+            alphabets=self.alphabets[::-1],
         )
 
     def source_codec(self) -> "TextCodec":
-        return _shared_codec(self, self.source_lang, self.source_codes)
+        return _shared_codec(self, self.source_lang, self.source_codes, self.alphabets[0])
 
     def target_codec(self) -> "TextCodec":
-        return _shared_codec(self, self.target_lang, self.target_codes)
+        return _shared_codec(self, self.target_lang, self.target_codes, self.alphabets[1])
 
 
 def clean_line(line: str) -> str:
@@ -102,10 +116,11 @@ def clean_line(line: str) -> str:
 class TextCodec:
     """One language's way from raw text to subwords, and back."""
 
-    def __init__(self, settings: TextSettings, language: str, codes: str) -> None:
+    def __init__(self, settings: TextSettings, language: str, codes: str, alphabet: str) -> None:
         self._settings = settings
         self._language = primary_language(language)
         self._codes = codes
+        self._stand_ins = StandIns(alphabet) if alphabet else None
 
     def normalize(self, line: str) -> str:
         """The line as the tokeniser sees it."""
@@ -114,7 +129,7 @@ class TextCodec:
             line = unify_uzbek_apostrophes(line)
         if self._settings.normalize_punctuation:
             line = clean_line(self._punctuation.normalize(line))
-        return line
+        return clean_line(self._stand_ins(line)) if self._stand_ins else line
 
     def tokenize(self, line: str) -> list[str]:
         """Normalise a raw line and split it into words."""
@@ -128,10 +143,25 @@ class TextCodec:
         # Last, because Moses tells an abbreviation from a sentence's end by case.
         return " ".join(words).lower().split() if self._settings.lowercase else words
 
+    @property
+    def literal(self) -> "TextCodec":
+        """Without stand-ins, so its tokens do not depend on a dictionary."""
+        return _shared_codec(self._settings, self._language, self._codes, "")
+
     def word_spans(self, line: str) -> list[range]:
         """For each word between the line's spaces, its positions in `tokenize(line)`."""
+        return self._spans(line, line.split())
+
+    def token_spans(self, line: str) -> list[range]:
+        """The same for each of the `literal` tokens, which are the ones that users count."""
+        tokens = self.literal.tokenize(line)
+        if self.normalize(line) == self.literal.normalize(line):
+            return [range(place, place + 1) for place in range(len(tokens))]
+        return self._spans(line, map(self.as_written, tokens))
+
+    def _spans(self, line: str, words: Iterable[str]) -> list[range]:
         # Where a word is cut depends on its neighbours, but its characters do not.
-        sizes = (len("".join(self.tokenize(word))) for word in line.split())
+        sizes = (len("".join(self.tokenize(word))) for word in words)
         token_bounds = list(accumulate(map(len, self.tokenize(line)), initial=0))
         return [
             range(bisect_right(token_bounds, start) - 1, bisect_left(token_bounds[:-1], end))
@@ -179,4 +209,4 @@ class TextCodec:
         return Segmenter(self._codes)
 
 
-_shared_codec = lru_cache(maxsize=4)(TextCodec)
+_shared_codec = lru_cache(maxsize=8)(TextCodec)

@@ -25,6 +25,10 @@ class Vocabulary:
     target_symbols: list[str]
     text: TextSettings | None
 
+    def __post_init__(self) -> None:
+        if self.text is not None:
+            object.__setattr__(self, "text", self.text.for_dictionaries(self.symbols))
+
     @property
     def symbols(self) -> tuple[list[str], list[str]]:
         return self.source_symbols, self.target_symbols

@@ -76,7 +76,7 @@ class ValidationBleu:
         if raw is None:  # an unknown word must not match one in the hypothesis
             references = [self._text(tokens, "UNKNOWNTOKENINREF") for tokens in targets]
         elif self.cfg.eval_tokenized_bleu:
-            references = [" ".join(self.codec.tokenize(line)) for line in raw]
+            references = [" ".join(self.codec.literal.tokenize(line)) for line in raw]
         else:
             references = raw
         if self.cfg.eval_bleu_print_samples:

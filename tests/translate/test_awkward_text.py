@@ -22,10 +22,9 @@ AWKWARD = [
     "I am tired. _eos I am tired.",
     "<d>",
     "I am\u2028tired\x85now\rand\x0cthen",
-    "\x01\u200b",
     "." * 40,
 ]
-BLANK = ["", " \t ", "\u00a0\u3000"]
+BLANK = ["", " \t ", "\u00a0\u3000", "\x01\u200b"]
 
 
 @pytest.fixture
@@ -103,3 +102,10 @@ def test_a_reader_that_stops_early_ends_the_command_quietly(toy, toy_checkpoint)
         print(first.english, file=process.stdin, flush=True)
         assert process.wait() == 141
         assert not [line for line in process.stderr if not line.startswith("translating")]
+
+
+def test_typeset_text_is_translated_like_typed_text(toy, translate, caplog):
+    first = toy.documents["test"][0][0]
+    wide = first.english.replace(".", "．")
+    assert translate(f"{wide[0]}\u00ad{wide[1:]}") == f"{first.french}\n"
+    assert "does not know" not in caplog.text

@@ -51,7 +51,7 @@ def like_model(config: PrepareConfig, vocabulary: Vocabulary, model: Path) -> Pr
             raise InputError(f"{model} uses BPE but has no codes; give them with --bpe-codes")
     return dataclasses.replace(
         config,
-        text=text,
+        text=text.for_dictionaries(vocabulary.symbols),
         symbols=vocabulary.symbols,
         joint_vocabulary=vocabulary.source_symbols == vocabulary.target_symbols,
     )

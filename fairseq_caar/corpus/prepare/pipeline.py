@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from fairseq_caar.corpus.bpe import SPECIAL_SYMBOLS
@@ -11,7 +12,7 @@ from fairseq_caar.corpus.prepare.blocks import BlockStore
 from fairseq_caar.corpus.prepare.config import TRAIN, PrepareConfig
 from fairseq_caar.corpus.prepare.finished import FinishedWork
 from fairseq_caar.corpus.prepare.links import align_blocks
-from fairseq_caar.corpus.prepare.reading import read_corpora
+from fairseq_caar.corpus.prepare.reading import apply_stand_ins, read_corpora
 from fairseq_caar.corpus.prepare.subwords import build_lexicons
 from fairseq_caar.corpus.prepare.summary import Summary, count_overlap
 from fairseq_caar.corpus.prepare.writing import write_manifest, write_split, write_vocabulary
@@ -75,10 +76,17 @@ def _write_folder(
 ) -> Summary:
     signal_writer = SignalWriter(config, finished)
     logger.info("Reading and tokenising")
-    splits = read_corpora(config, store, folder)
-    count_overlap(store, splits)
+    splits, held_out = read_corpora(config, store, folder)
     logger.info("Splitting %s distinct words into subwords", f"{len(store.words):,}")
     text, lexicons = build_lexicons(config, store)
+    if config.symbols is None:  # only now is it known which characters the dictionaries lack
+        source, target = ([symbol for symbol, _ in side.entries] for side in lexicons)
+        fitted = replace(
+            config, text=text.for_dictionaries([source, target]), symbols=(source, target)
+        )
+        if apply_stand_ins(fitted, store, held_out):
+            lexicons = build_lexicons(fitted, store)[1]
+    count_overlap(store, splits)
     if config.align:
         logger.info("Aligning words with eflomal, the slowest step")
         align_blocks(config, store, finished)

@@ -19,11 +19,20 @@ from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.readers import Corpus, Pair, read_lines, read_pairs
 from fairseq_caar.corpus.readers.beside import TagFile
 from fairseq_caar.corpus.readers.plain import zip_lines
+from fairseq_caar.corpus.text import clean_line
+from fairseq_caar.corpus.typography import StandIns
 from fairseq_caar.errors import InputError
 
 
-def read_corpora(config: PrepareConfig, store: BlockStore, folder: Path) -> dict[str, SplitSummary]:
-    """Fill the store, and write each split's label files into the folder."""
+def read_corpora(
+    config: PrepareConfig, store: BlockStore, folder: Path
+) -> tuple[dict[str, SplitSummary], list[RawBatch]]:
+    """Fill the store, and write each split's label files into the folder.
+
+    Returns:
+        The counts, and the text of the store's first blocks, which are all those outside training.
+    """
+    held_out = []
     summaries = {split: SplitSummary() for split in config.splits}
     writers = {split: LabelWriter(folder, split) for split in config.splits}
     pending: deque[tuple[str, bool, Sequence[Pair]]] = deque()
@@ -34,6 +43,8 @@ def read_corpora(config: PrepareConfig, store: BlockStore, folder: Path) -> dict
             for corpus in config.splits[split]:
                 for pairs, batch in _batches(config, corpus):
                     pending.append((split, batch.first_line == 1, pairs))
+                    if split != TRAIN:
+                        held_out.append(batch)
                     yield batch
 
     text = dataclasses.replace(config.text, source_codes="", target_codes="")
@@ -45,12 +56,7 @@ def read_corpora(config: PrepareConfig, store: BlockStore, folder: Path) -> dict
             if opens_corpus:
                 writers[split].break_document()
             writers[split].write(pairs, keep.tolist())
-            numbers = store.words.numbers(batch.words)
-            source, target = (s.select(keep).lookup(numbers) for s in (batch.source, batch.target))
-            links = None if batch.links is None else batch.links.select(keep)
-            tag_numbers = store.tags.numbers(batch.tag_names)
-            tags = None if batch.tags is None else batch.tags.select(keep).lookup(tag_numbers)
-            store.append(Block(split, source, target, links, tags))
+            store.append(_block(store, split, batch, keep))
             bar.update(len(pairs))
     for split, summary in summaries.items():
         writers[split].finish()
@@ -60,7 +66,31 @@ def read_corpora(config: PrepareConfig, store: BlockStore, folder: Path) -> dict
                 f"no pair of {config.splits[split][0].source} passes the filter "
                 f"({summary.describe_dropped()}); check the files, --max-length and --max-ratio"
             )
-    return summaries
+    return summaries, held_out
+
+
+def apply_stand_ins(config: PrepareConfig, store: BlockStore, held_out: Sequence[RawBatch]) -> bool:
+    """Read these as a model with the config's dictionaries would. Returns whether any changed."""
+    stand_ins, changed = list(map(StandIns, config.text.alphabets)), False
+    for index, raw in enumerate(held_out):
+        sides = map(" ".join, (raw.sources, raw.targets))
+        if any(
+            rewrite(text) != text
+            for rewrite, text in zip(stand_ins, map(clean_line, sides), strict=True)
+        ):
+            batch, keep = tokenize_batch(config, raw), np.ones(len(raw), bool)
+            store.replace(index, _block(store, store.splits[index], batch, keep))
+            changed = True
+    return changed
+
+
+def _block(store: BlockStore, split: str, batch: TokenizedBatch, keep: np.ndarray) -> Block:
+    numbers = store.words.numbers(batch.words)
+    source, target = (s.select(keep).lookup(numbers) for s in (batch.source, batch.target))
+    links = None if batch.links is None else batch.links.select(keep)
+    tag_numbers = store.tags.numbers(batch.tag_names)
+    tags = None if batch.tags is None else batch.tags.select(keep).lookup(tag_numbers)
+    return Block(split, source, target, links, tags)
 
 
 def _batches(config: PrepareConfig, corpus: Corpus) -> Iterator[tuple[Sequence[Pair], RawBatch]]:
