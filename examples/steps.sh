@@ -51,7 +51,7 @@ train_published() {
     train_both published_ --max-tokens "$1" --max-epoch "$2" \
         --lr 5e-4 --lr-scheduler polynomial_decay --warmup-updates 4000 \
         --total-num-update "$updates" --dropout 0.1 --share-all-embeddings \
-        --eval-tokenized-bleu --eval-bleu-lowercase
+        --eval-tokenized-bleu --eval-bleu-lowercase --relevance-rank 0
 }
 
 # score SPLIT SYSTEM...: translate with each best checkpoint, and test the others against the first.

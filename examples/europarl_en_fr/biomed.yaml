@@ -3,8 +3,7 @@ data: runs/study/biomed
 flags: >-
   --arch transformer_caar_small --dropout 0.1 --label-smoothing 0.1
   --adam-betas '(0.9, 0.98)' --weight-decay 1e-4 --clip-norm 1 --max-tokens 2048
-  --lr-scheduler polynomial_decay --lr 5e-4 --warmup-updates 100 --max-epoch 3
-  --save-interval-updates 500
+  --lr-scheduler polynomial_decay --lr 5e-4 --warmup-updates 100 --max-epoch 1
 checkpoint: last
 
 systems:
@@ -27,3 +26,4 @@ tests:
   ted2017:
     corpus: "corpora/iwslt/2017-01-ted-test/en-fr.tgz/en-fr/IWSLT17.TED.tst2017.en-fr.en.xml,\
       corpora/iwslt/2017-01-ted-test/fr-en.tgz/fr-en/IWSLT17.TED.tst2017.fr-en.fr.xml"
+metrics: [bleu, chrf, length]

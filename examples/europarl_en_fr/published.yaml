@@ -11,7 +11,7 @@ flags: >-
 
 systems:
   transformer: {flags: --no-caar --context-size 0, seeds: [1, 2, 3]}
-  caar: {seeds: [1, 2, 3]}
+  caar: {flags: --relevance-rank 0, seeds: [1, 2, 3]}  # the published formulas
   rnnsearch: {flags: --arch lstm_caar --no-caar --context-size 0}
   lstm_caar: {flags: --arch lstm_caar}
   ct: {flags: --arch transformer_ct}

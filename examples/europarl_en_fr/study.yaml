@@ -3,13 +3,24 @@ data: runs/study/europarl
 flags: >-
   --arch transformer_caar_small --share-all-embeddings --dropout 0.1 --label-smoothing 0.1
   --adam-betas '(0.9, 0.98)' --weight-decay 1e-4 --clip-norm 1 --max-tokens 2048
-  --lr-scheduler polynomial_decay --lr 2e-3 --warmup-updates 600 --max-epoch 1
-  --save-interval-updates 500
+  --lr-scheduler polynomial_decay --lr 2e-3 --max-epoch 1
 checkpoint: last  # the learning rate ends at zero, and every system has then had the same budget
+translate: {lenpen: [1, 1.5]}
 
 systems:
+  caar_from_scratch: {flags: --total-num-update 4024 --warmup-updates 536, seeds: [1, 2, 3]}
+  literal_from_scratch: {like: caar_from_scratch, flags: --relevance-rank 0 --run-length 13}
+  transformer_from_scratch:
+    like: caar_from_scratch
+    flags: --no-caar --context-size 0
+    seeds: [1, 2, 3]
+  aligned_from_scratch: {like: transformer_from_scratch, flags: --alignment-weight 0.05}
+
+  # Four epochs in all. Its own seed keeps the other runs from repeating its order of batches.
   base:
-    flags: --no-caar --context-size 0 --max-epoch 4
+    start: transformer_from_scratch
+    flags: --no-caar --context-size 0 --warmup-updates 300 --max-epoch 3
+    seeds: [4]
 
   # One more epoch from the base. The systems that are like this one differ only in their flags.
   caar:
@@ -46,11 +57,8 @@ systems:
   han: {like: caar, flags: --arch transformer_han}
   cadec: {like: caar, flags: --arch transformer_cadec}
 
-  lstm_caar: {flags: --arch lstm_caar --lr 1e-3 --max-epoch 5}
+  lstm_caar: {flags: --arch lstm_caar --lr 1e-3 --warmup-updates 600 --max-epoch 5}
   rnnsearch: {like: lstm_caar, flags: --no-caar --context-size 0}
-
-  caar_from_scratch: {seeds: [1, 2, 3]}
-  transformer_from_scratch: {flags: --no-caar --context-size 0, seeds: [1, 2, 3]}
 
 tables:
   Methods: [transformer, caar, ct, dca, concat, lst, han, cadec]
@@ -59,7 +67,8 @@ tables:
     [transformer, transformer_aligned, caar_no_context, caar_no_alignment, caar]
   Signals: [caar, caar_language_model, caar_tags, caar_dynamic_window]
   Recurrent models: [rnnsearch, lstm_caar]
-  From scratch: [transformer_from_scratch, caar_from_scratch]
+  From scratch:
+    [transformer_from_scratch, aligned_from_scratch, literal_from_scratch, caar_from_scratch]
 
 tests:
   europarl: {split: test}
@@ -67,4 +76,4 @@ contrastive:
   anaphora: corpora/contrastive/bawden/anaphora.json
   lexical_choice: corpora/contrastive/bawden/lexical-choice.json
   pronouns: corpora/contrastive/lopes
-metrics: [bleu, chrf, ter, pronoun_f]
+metrics: [bleu, chrf, length, pronoun_f]

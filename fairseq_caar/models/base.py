@@ -24,6 +24,7 @@ from fairseq_caar.modules.memory import Memory
 from fairseq_caar.modules.ragged import Ragged
 
 CONTEXT_SIDES = ("source", "both")
+_RUN_TOKENS = 128
 
 
 @dataclass
@@ -55,6 +56,7 @@ class DocumentModel(BaseFairseqModel):
     Attributes:
         context_size, context_side: as set for this run; `cfg` has those of training.
         aligned_by_default: whether word alignments are used when the data has them.
+        needs_long_runs: whether most of its training must have a full window.
         reads_paragraphs: whether a sentence sees all of its paragraph, later sentences included.
         steps_in_training: whether an update takes a step for each token of its longest sentence.
         translates_windows: whether the search writes the earlier sentences again before each.
@@ -66,6 +68,7 @@ class DocumentModel(BaseFairseqModel):
     sides: ClassVar[tuple[str, ...]] = CONTEXT_SIDES
     copies: ClassVar[Mapping[str, str]] = {}
     aligned_by_default = False
+    needs_long_runs = False
     reads_paragraphs = False
     steps_in_training = False
     translates_windows = False
@@ -162,10 +165,16 @@ class DocumentModel(BaseFairseqModel):
     def device(self) -> torch.device:
         return self.output_layer.weight.device
 
-    @property
-    def run_length(self) -> int:
-        """The most consecutive sentences in a training batch, by default."""
-        return 4 * self.context_size + 1
+    def run_length(self, sentence_tokens: float) -> int:
+        """The most consecutive sentences in a training batch, by default, given their mean size.
+
+        A long run has few sentences that lack their context. But its sentences resemble each
+        other, and the sentence-level weights learn less from them than from a mixed batch.
+        """
+        longest = 4 * self.context_size + 1
+        if self.needs_long_runs or self.cfg.freeze_base:
+            return longest
+        return min(max(round(_RUN_TOKENS / sentence_tokens), self.context_size + 1), longest)
 
     @property
     def target_context_size(self) -> int:

@@ -102,6 +102,7 @@ class CaarModel(SignalModel):
 
     def add_caar(self, cfg: DictConfig, widths: Widths, layers: Sequence[int]) -> None:
         """Build the modules that the ablation flags leave, CAAR in the given decoder layers."""
+        changed = changed_options(cfg, CaarConfig, self.defaults)
         if cfg.no_refinement and not cfg.no_caar:
             logger.info(
                 "--no-refinement: the gate would mix two equal vectors, so this model is the same "
@@ -109,9 +110,9 @@ class CaarModel(SignalModel):
             )
         if cfg.no_caar or cfg.no_refinement:
             layers = []
-            for name in changed_options(cfg, CaarConfig).intersection(_OF_THE_MODULE):
+            for name in changed.intersection(_OF_THE_MODULE):
                 logger.warning(f"{flag(name)} has no effect without the CAAR module")
-        if "domain_dropout" in changed_options(cfg, CaarConfig) and not cfg.use_domains:
+        if "domain_dropout" in changed and not cfg.use_domains:
             logger.warning("--domain-dropout has no effect without --use-domains")
         options = CaarOptions(
             kernel_size=0 if cfg.no_phrase_context else cfg.caar_kernel_size,
@@ -162,10 +163,9 @@ class CaarModel(SignalModel):
             cfg.context_size = _LONG_WINDOW
         super().resolve_options(cfg, start, resuming)
 
-    @property
-    def run_length(self) -> int:
+    def run_length(self, sentence_tokens: float) -> int:
         if self.selector is None:
-            return super().run_length
+            return super().run_length(sentence_tokens)
         # Four long windows would fill a batch with one document.
         return max(4 * self.selector.count, 2 * self.context_size) + 1
 

@@ -59,6 +59,7 @@ class JoinedTransformer(Transformer):
         context_discount: in training, the weight of the loss on a window's earlier sentences.
     """
 
+    needs_long_runs = True  # a window's length decides the positions of its tokens
     random_context = False
     context_discount = 0.0
 

@@ -47,10 +47,13 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def changed_options(cfg: DictConfig, config_class: type) -> set[str]:
-    """Those of a class's options that do not have their own default."""
-    fields = dataclasses.fields(config_class)
-    return {spec.name for spec in fields if cfg[spec.name] != spec.metadata["fallback"]}
+def changed_options(cfg: DictConfig, config_class: type, defaults: Mapping[str, Any]) -> set[str]:
+    """Those of a class's options that have neither their own default nor the architecture's."""
+    return {
+        spec.name
+        for spec in dataclasses.fields(config_class)
+        if cfg[spec.name] not in (spec.metadata["fallback"], defaults.get(spec.name))
+    }
 
 
 @dataclass

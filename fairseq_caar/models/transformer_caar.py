@@ -36,7 +36,7 @@ def chosen_layers(choice: str, count: int) -> list[int]:
 
 @register_model("transformer_caar", dataclass=TransformerCaarConfig)
 class TransformerCaar(CaarModel, Transformer):
-    defaults = CAAR_DEFAULTS
+    defaults = CAAR_DEFAULTS | {"relevance_rank": 32}
 
     def __init__(self, cfg: DictConfig, source: Dictionary, target: Dictionary) -> None:
         super().__init__(cfg, source, target)
@@ -62,4 +62,4 @@ class TransformerCaar(CaarModel, Transformer):
 
 @register_model("transformer_caar_small", dataclass=TransformerCaarConfig)
 class TransformerCaarSmall(TransformerCaar):
-    defaults = CAAR_DEFAULTS | SMALL
+    defaults = TransformerCaar.defaults | SMALL

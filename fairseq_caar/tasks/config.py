@@ -44,7 +44,7 @@ class DocumentTranslationConfig(TranslationConfig):
         default=None,
         metadata={
             "help": "most consecutive sentences of a document in a training batch "
-            "(default: 4 × the context size + 1 for most architectures)"
+            "(default: about 128 tokens, within 1 + the context size and 1 + 4 × it)"
         },
     )
     compute_dtype: ComputeDtype = field(  # type: ignore[valid-type]

@@ -62,7 +62,7 @@ def batch_iterator(
     def batches(_: DocumentDataset, epoch: int) -> list[np.ndarray]:
         if not dataset.for_training:
             return batching.document_chunks(dataset, indices, num_shards)
-        run_length = task.cfg.run_length or task.model.run_length
+        run_length = task.cfg.run_length or task.model.run_length(dataset.sizes[indices].mean())
         plan = max_tokens, max_sentences, (seed, epoch)
         runs = batching.training_batches(
             dataset, indices, run_length, *plan, task.model.steps_in_training

@@ -38,12 +38,13 @@ def test_the_published_tables_have_the_published_set_up(name, tokens, epochs):
     args = parse(experiment.systems["caar"])
     assert (args.max_tokens, args.update_freq, args.max_epoch) == (tokens, [4], epochs)
     assert (args.lr, args.warmup_updates, args.patience) == ([5e-4], 4000, 5)
+    assert args.relevance_rank == 0
     assert {"transformer", "rnnsearch", "ct", "dca", "caar"} <= set(experiment.tables["Baselines"])
 
 
 def test_the_study_gives_every_continued_system_the_same_start_and_budget():
     systems = Experiment(ROOT / "examples/europarl_en_fr/study.yaml").systems.values()
-    continued = [system for system in systems if system.start]
+    continued = [system for system in systems if system.start and system.name != "base"]
     budget = ("--max-epoch", "--max-tokens", "--lr", "--warmup-updates")
     assert len({(one.start.name, *map(one.flags.get, budget)) for one in continued}) == 1
 

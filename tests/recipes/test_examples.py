@@ -83,6 +83,7 @@ def test_the_published_set_up_is_as_published(commands, name, tokens, epochs):
         "distributed_world_size": 4,
         "fp16": True,
         "patience": 5,
+        "relevance_rank": 0,
         "best_checkpoint_metric": "bleu",
         "eval_tokenized_bleu": True,
         "eval_bleu_lowercase": True,

@@ -31,7 +31,7 @@ class Architecture:
 ARCHITECTURES = {
     "caar": Architecture("--arch transformer_caar"),
     "caar-both": Architecture(
-        "--arch transformer_caar_small --context-side both --caar-layers all --relevance-rank 4 "
+        "--arch transformer_caar_small --context-side both --caar-layers all --relevance-rank 0 "
         "--context-layers 2"
     ),
     "lstm": Architecture("--arch lstm_caar", "lstm"),

@@ -64,6 +64,21 @@ def test_added_modules_start_as_the_identity(build, plain, flags):
     torch.testing.assert_close(*(predict(m, document()).features.values for m in (model, plain)))
 
 
+@pytest.mark.parametrize(
+    ("flags", "lengths"),
+    [
+        ("caar", [13, 8, 4]),
+        ("caar --context-size 5", [21, 8, 6]),
+        ("caar --no-caar --context-size 0", [1, 1, 1]),
+        ("caar --freeze-base", [13, 13, 13]),
+        ("concat", [13, 13, 13]),
+    ],
+)
+def test_a_run_has_about_128_tokens_but_at_least_one_full_window(build, flags, lengths):
+    model = build(f"--arch transformer_{flags}", shake=False)[1]
+    assert [model.run_length(tokens) for tokens in (5, 16, 60)] == lengths
+
+
 def test_a_second_context_layer_counts_but_reaches_no_further_back(build):
     model = build("--arch transformer_caar --context-size 1 --context-layers 2")[1]
     before = predict(model, document()).features.split()
