@@ -71,7 +71,7 @@ def mean_over_seeds(
 
 def _bounds(sample: Statistics) -> Bounds | None:
     interval = central_interval(sample)
-    return interval and (interval.low, interval.high)
+    return (interval.low, interval.high) if interval else None
 
 
 def _two_sided(differences: Statistics, observed: float) -> float | None:
