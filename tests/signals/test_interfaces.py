@@ -101,6 +101,8 @@ def test_each_signal_joins_the_aggregate_as_the_formula_says(tagged, swayed):
     added = sum(module.aggregation.signals[k](f.table[f.rows]) for k, f in features.items())
     with_them, without = (module.source_terms(states, None, f).values for f in (features, silent))
     expected = added @ module.relevance.weight[:, module.state_width :].T
+    if module.rank:
+        expected = torch.cat([expected, module.source_factor(added) / module.rank**0.5], 1)
     torch.testing.assert_close(with_them - without, expected, atol=1e-4, rtol=0)
 
 
