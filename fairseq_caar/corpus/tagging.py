@@ -16,7 +16,7 @@ _OTHER = "X"  # as in Universal Dependencies
 
 def given_tags(codec: TextCodec, line: str, words: Sequence[str], tags: str) -> list[str]:
     """A tag for each of a line's `words`, from one for each token or each spaced word."""
-    names, spaced, spans = clean_line(tags).split(), line.split(), codec.token_spans(line)
+    names, spaced, spans = clean_line(tags).split(), line.split(), codec.token_spans(line, words)
     if len(names) not in (len(spans), len(spaced)):
         raise InputError(
             f"{len(names)} tags for {line[:40]!r}, which has {len(spaced)} words between spaces "

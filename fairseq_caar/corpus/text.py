@@ -148,16 +148,18 @@ class TextCodec:
         """Without stand-ins, so its tokens do not depend on a dictionary."""
         return _shared_codec(self._settings, self._language, self._codes, "")
 
+    def uses_stand_ins(self, line: str) -> bool:
+        return self._stand_ins is not None and self.normalize(line) != self.literal.normalize(line)
+
     def word_spans(self, line: str) -> list[range]:
         """For each word between the line's spaces, its positions in `tokenize(line)`."""
         return self._spans(line, line.split())
 
-    def token_spans(self, line: str) -> list[range]:
-        """The same for each of the `literal` tokens, which are the ones that users count."""
-        tokens = self.literal.tokenize(line)
-        if self.normalize(line) == self.literal.normalize(line):
-            return [range(place, place + 1) for place in range(len(tokens))]
-        return self._spans(line, map(self.as_written, tokens))
+    def token_spans(self, line: str, tokens: Sequence[str]) -> list[range]:
+        """The same for each `literal` token, as users count them; `tokens` is `tokenize(line)`."""
+        if self.uses_stand_ins(line):
+            return self._spans(line, map(self.as_written, self.literal.tokenize(line)))
+        return [range(place, place + 1) for place in range(len(tokens))]
 
     def _spans(self, line: str, words: Iterable[str]) -> list[range]:
         # Where a word is cut depends on its neighbours, but its characters do not.

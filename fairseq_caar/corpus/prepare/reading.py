@@ -19,8 +19,6 @@ from fairseq_caar.corpus.progress import progress
 from fairseq_caar.corpus.readers import Corpus, Pair, read_lines, read_pairs
 from fairseq_caar.corpus.readers.beside import TagFile
 from fairseq_caar.corpus.readers.plain import zip_lines
-from fairseq_caar.corpus.text import clean_line
-from fairseq_caar.corpus.typography import StandIns
 from fairseq_caar.errors import InputError
 
 
@@ -71,12 +69,10 @@ def read_corpora(
 
 def apply_stand_ins(config: PrepareConfig, store: BlockStore, held_out: Sequence[RawBatch]) -> bool:
     """Read these as a model with the config's dictionaries would. Returns whether any changed."""
-    stand_ins, changed = list(map(StandIns, config.text.alphabets)), False
+    source, target, changed = config.text.source_codec(), config.text.target_codec(), False
     for index, raw in enumerate(held_out):
-        sides = map(" ".join, (raw.sources, raw.targets))
-        if any(
-            rewrite(text) != text
-            for rewrite, text in zip(stand_ins, map(clean_line, sides), strict=True)
+        if any(map(source.uses_stand_ins, raw.sources)) or any(
+            map(target.uses_stand_ins, raw.targets)
         ):
             batch, keep = tokenize_batch(config, raw), np.ones(len(raw), bool)
             store.replace(index, _block(store, store.splits[index], batch, keep))

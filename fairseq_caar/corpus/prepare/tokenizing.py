@@ -51,8 +51,8 @@ def tokenize_batch(config: PrepareConfig, batch: RawBatch) -> TokenizedBatch:
     links = []
     for index, line in enumerate(batch.links):
         units = (
-            _units(config, codecs[0], batch.sources[index]),
-            _units(config, codecs[1], batch.targets[index]),
+            _units(config, codecs[0], batch.sources[index], sources[index]),
+            _units(config, codecs[1], batch.targets[index], targets[index]),
         )
         where = f"{batch.alignments}, line {batch.first_line + index}"
         links.append(_token_links(config, line, where, *units))
@@ -68,9 +68,11 @@ def tokenize_batch(config: PrepareConfig, batch: RawBatch) -> TokenizedBatch:
     return TokenizedBatch(list(words), source, target, linked, list(names), tagged)
 
 
-def _units(config: PrepareConfig, codec: TextCodec, line: str) -> list[range]:
+def _units(config: PrepareConfig, codec: TextCodec, line: str, tokens: list[str]) -> list[range]:
     """The tokens that each position of a user's alignment stands for."""
-    return codec.token_spans(line) if config.alignment_unit == "tokens" else codec.word_spans(line)
+    if config.alignment_unit == "tokens":
+        return codec.token_spans(line, tokens)
+    return codec.word_spans(line)
 
 
 def _token_links(
