@@ -1,6 +1,7 @@
 """Sentence vectors from a frozen pretrained language model. Needs the `lm` extra."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,10 @@ STORED_TYPE = np.float16
 
 _PROBE = "The lamp is broken, and it was 12 years old."
 _PROBE_VALUES = 8
-_BATCH_SIZE = 32
+_BATCH_TOKENS = 2048
 _MAX_TOKENS = 512
+
+_Encoded = Mapping[str, list[list[int]]]  # a tokeniser's outputs, each with a row for each sentence
 
 
 class LanguageModel:
@@ -43,9 +46,6 @@ class LanguageModel:
             ) from error
         if self.model.config.is_encoder_decoder:
             self.model = self.model.get_encoder()
-        if self.tokenizer.pad_token is None:
-            self.tokenizer.pad_token = self.tokenizer.eos_token
-        self.tokenizer.padding_side = "right"
         self.model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).float().eval()
         positions = getattr(self.model.config, "max_position_embeddings", _MAX_TOKENS)
         self.max_tokens = min(self.tokenizer.model_max_length, positions, _MAX_TOKENS)
@@ -55,7 +55,8 @@ class LanguageModel:
         return self.model.config.hidden_size
 
     def source(self) -> VectorSource:
-        probe = self.sentence_vectors([_PROBE])[0, :_PROBE_VALUES]
+        """Its probe is computed in fp32, so that it is the same on every machine."""
+        probe = self._mean_states(self._encode([_PROBE]), [0])[0, :_PROBE_VALUES]
         return VectorSource(self.name, self.width, [round(value, 4) for value in probe.tolist()])
 
     def features(self, sentences: Sequence[Sequence[str]], text: TextSettings) -> np.ndarray:
@@ -74,21 +75,44 @@ class LanguageModel:
         """The mean top-layer state of each sentence's first `max_tokens`, [sentences, width]."""
         import torch
 
+        from fairseq_caar.compute.precision import has_native_bf16
+
         vectors = np.zeros((len(sentences), self.width), dtype=np.float32)
-        order = np.argsort([len(sentence) for sentence in sentences])  # little padding
-        order = order[sentences.count("") :]  # some tokenisers make no token of these
-        starts = range(0, len(order), _BATCH_SIZE)
-        for start in progress("embedding", "batches", starts):
-            rows = order[start : start + _BATCH_SIZE]
-            batch = self.tokenizer(
-                [sentences[row] for row in rows],
-                padding=True,
-                truncation=True,
-                max_length=self.max_tokens,
-                return_tensors="pt",
-            ).to(self.model.device)
-            with torch.inference_mode():
-                states = self.model(**batch).last_hidden_state.float()
-            mask = batch["attention_mask"].unsqueeze(-1)
-            vectors[rows] = ((states * mask).sum(1) / mask.sum(1).clamp(min=1)).cpu().numpy()
+        if not sentences:
+            return vectors
+        encoded, device = self._encode(sentences), self.model.device
+        pairs = zip(sentences, encoded["input_ids"], strict=True)
+        batches = _batches([len(ids) if sentence else 0 for sentence, ids in pairs])
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_native_bf16(device)):
+            for rows in progress("embedding", "batches", batches):
+                vectors[rows] = self._mean_states(encoded, rows)
         return vectors
+
+    def _encode(self, sentences: Sequence[str]) -> _Encoded:
+        return self.tokenizer(list(sentences), truncation=True, max_length=self.max_tokens)
+
+    def _mean_states(self, encoded: _Encoded, rows: Sequence[int]) -> np.ndarray:
+        import torch
+
+        inputs = {
+            name: torch.tensor([column[row] for row in rows], device=self.model.device)
+            for name, column in encoded.items()
+        }
+        with torch.no_grad():  # in inference mode, autocast would cast the weights for each batch
+            return self.model(**inputs).last_hidden_state.float().mean(1).cpu().numpy()
+
+
+def _batches(lengths: Sequence[int]) -> list[list[int]]:
+    """Rows of one length each, and none of length 0.
+
+    Padding would change how bf16 rounds, and so make a vector depend on the rest of its batch.
+    """
+    by_length = defaultdict(list)
+    for row, length in enumerate(lengths):
+        if length:
+            by_length[length].append(row)
+    return [
+        rows[start : start + _BATCH_TOKENS // length]
+        for length, rows in by_length.items()
+        for start in range(0, len(rows), _BATCH_TOKENS // length)
+    ]
