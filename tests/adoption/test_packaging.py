@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import packages_distributions
@@ -74,6 +75,14 @@ def test_all_that_is_imported_is_required_or_in_an_extra(distribution):
         for module in imported
         if declared.isdisjoint(map(canonicalize_name, providers.get(module, [module])))
     }
+
+
+def test_the_gpu_script_packs_each_requirement_that_it_does_not_ask_for(distribution):
+    script = (ROOT / "scripts/gpu.sh").read_text("utf-8")
+    packed = set(map(canonicalize_name, re.search(r"WHEELS=\((.*?)\)", script, re.S)[1].split()))
+    asked_for = {"torch", "numba", "scipy", "sacrebleu", "pyyaml", "tqdm"}
+    brought = {"joblib", "llvmlite", "lxml", "numpy", "regex", "tabulate"}
+    assert requirements(distribution, python_version="3.12") - packed == asked_for | brought
 
 
 def test_every_extra_is_tried_here_and_listed_in_the_manual(distribution):
