@@ -57,8 +57,12 @@ systems:
   han: {like: caar, flags: --arch transformer_han}
   cadec: {like: caar, flags: --arch transformer_cadec}
 
-  lstm_caar: {flags: --arch lstm_caar --lr 1e-3 --warmup-updates 600 --max-epoch 5}
+  # From scratch, and as wide as the small Transformer.
+  lstm_caar:
+    flags: --arch lstm_caar --encoder-embed-dim 256 --lr 4e-3 --warmup-updates 200
+    translate: {lenpen: [0.5, 1, 1.5]}
   rnnsearch: {like: lstm_caar, flags: --no-caar --context-size 0}
+  rnnsearch_aligned: {like: rnnsearch, flags: --alignment-weight 0.05}
 
 tables:
   Methods: [transformer, caar, ct, dca, concat, lst, han, cadec]
@@ -66,7 +70,7 @@ tables:
   Alignment loss and context:
     [transformer, transformer_aligned, caar_no_context, caar_no_alignment, caar]
   Signals: [caar, caar_language_model, caar_tags, caar_dynamic_window]
-  Recurrent models: [rnnsearch, lstm_caar]
+  Recurrent models: [rnnsearch, rnnsearch_aligned, lstm_caar]
   From scratch:
     [transformer_from_scratch, aligned_from_scratch, literal_from_scratch, caar_from_scratch]
 

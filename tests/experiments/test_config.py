@@ -42,11 +42,12 @@ def test_the_published_tables_have_the_published_set_up(name, tokens, epochs):
     assert {"transformer", "rnnsearch", "ct", "dca", "caar"} <= set(experiment.tables["Baselines"])
 
 
-def test_the_study_gives_every_continued_system_the_same_start_and_budget():
-    systems = Experiment(ROOT / "examples/europarl_en_fr/study.yaml").systems.values()
+@pytest.mark.parametrize("name", ["study.yaml", "brief_study.yaml"])
+def test_a_study_gives_every_continued_system_the_same_start_and_budget(name):
+    systems = Experiment(ROOT / "examples/europarl_en_fr" / name).systems.values()
     continued = [system for system in systems if system.start and system.name != "base"]
     budget = ("--max-epoch", "--max-tokens", "--lr", "--warmup-updates")
-    assert len({(one.start.name, *map(one.flags.get, budget)) for one in continued}) == 1
+    assert len({(one.start.name, one.data, *map(one.flags.get, budget)) for one in continued}) == 1
 
 
 def test_the_config_of_the_manual_runs(lab, no_picture):
