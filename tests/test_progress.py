@@ -54,3 +54,13 @@ def test_a_short_job_shows_nothing(capsys, monkeypatch):
     monkeypatch.setattr(progress, "LOG_INTERVAL_SECONDS", 10**6)
     assert list(progress.progress("counting", "numbers", range(3))) == [0, 1, 2]
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_part_of_a_job_does_not_report_beside_the_whole(every_job_is_long, capsys):
+    for _ in progress.progress("embedding", "blocks", range(2)):
+        assert list(progress.progress("embedding", "batches", range(3))) == [0, 1, 2]
+    err = capsys.readouterr().err
+    assert "blocks" in err and "batches" not in err
+
+    list(progress.progress("embedding", "batches", range(3)))
+    assert "batches" in capsys.readouterr().err
