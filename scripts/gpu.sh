@@ -59,7 +59,7 @@ unpack() {
     export PYTHONPATH=$work/site:$checkout PATH=$work/site/bin:$PATH PYTHONUNBUFFERED=1
 }
 
-step_test() { python3 -m pytest -p no:cacheprovider -m cuda tests/training; }
+step_test() { python3 -m pytest -p no:cacheprovider -m cuda tests/gpu tests/training; }
 
 step_speed() {
     python3 benchmarks/speed.py "$work/runs/study/europarl" --out "$work/speed" --fp16 \

@@ -14,6 +14,7 @@ from fairseq_caar.compute.precision import mask_value
 from fairseq_caar.compute.vocabulary import best_tokens, softmax_less_peak_
 from fairseq_caar.decoding.search import NarrowBeamSearch
 from fairseq_caar.modules.sight import Lazy, PackedSight
+from tests.core.twins import plain_attention
 
 CLOSE = {torch.float32: {"atol": 2e-5, "rtol": 1e-4}, torch.bfloat16: {"atol": 4e-2, "rtol": 2e-2}}
 
@@ -32,22 +33,6 @@ def dtype(request, monkeypatch):
     yield dtype
     assert torch.get_num_threads() == threads
     torch.set_num_threads(before)
-
-
-def plain_attention(q, k, v, bias, queries, keys, rows, causal, heads):
-    def by_head(x):
-        return x.unflatten(1, (heads, -1)).transpose(0, 1)
-
-    out = []
-    for asking, seen, shift in zip(
-        q[: sum(queries)].split(queries), rows.split(keys), bias.split(keys), strict=True
-    ):
-        mask = shift.T[:, None].expand(-1, len(asking), -1)
-        if causal:
-            mask = mask + torch.full(mask.shape, -torch.inf).triu(1)
-        blocks = map(by_head, (asking, k[seen], v[seen]))
-        out.append(F.scaled_dot_product_attention(*blocks, mask).transpose(0, 1).flatten(1))
-    return F.pad(torch.cat(out), (0, 0, 0, len(q) - sum(queries)))
 
 
 @pytest.mark.parametrize("kind", ["plain", "causal", "shared keys with a bias"])
