@@ -18,7 +18,9 @@ def tune_process() -> None:
 
     By default glibc maps every large tensor afresh, and the page faults cost a fifth of a training
     step. Denormals, which saturated softmaxes and Adam's moments produce, are slow on x86.
+    cuDNN's attention builds a plan for each new shape, and hardly two batches have the same.
     """
+    torch.backends.cuda.enable_cudnn_sdp(False)
     for dtype in (np.float32, np.float64):
         np.finfo(dtype)  # NumPy 1 warns if it first works these out with denormals off
     torch.set_flush_denormal(True)
