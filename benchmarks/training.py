@@ -16,7 +16,7 @@ ROWS = {
     "Small, fp32": ("--arch transformer_caar_small --compute-dtype fp32", STOCK_SMALL, 40),
     "LSTM": ("--arch lstm_caar", "--arch lstm --encoder-layers 2 --decoder-layers 2", 24),
 }
-GPU_UPDATES = 400
+ON_A_GPU = 5  # times as many
 WHOLE_RUN = 160  # stock's updates
 
 
@@ -42,7 +42,7 @@ def table(args: Namespace) -> str:
     for name, (ours, stock, updates) in ROWS.items():
         if args.fp16 and "fp32" in name:
             continue
-        updates = GPU_UPDATES if args.fp16 else updates
+        updates *= ON_A_GPU if args.fp16 else 1
         results = []
         for folder, *run in (
             (folder_of(out, f"stock {name.split(',')[0]}"), STOCK, stock + precision, updates),

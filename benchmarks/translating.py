@@ -64,7 +64,7 @@ def ctranslate2_speed(args: Namespace, data: Path, stock: Path, folder: Path, fl
 def column(
     args: Namespace, name: str, data: Path, stock: Path, ours: Path, flags: str, peers: bool
 ) -> dict[str, float]:
-    flags += " --batch-size 32" + " --fp16" * args.fp16
+    flags = f"--batch-size 32 {flags}" + " --fp16" * args.fp16
 
     def fairseq(plugin: list[str], checkpoint: Path, more: str, folder: Path) -> float:
         return generate(data, folder, plugin, f"{flags} {more}", checkpoint).translation_speed()
@@ -105,6 +105,8 @@ def table(args: Namespace) -> str:
         "Base, talks": (openings, stock, both, as_long, False),
         "Small, talks": (talks, trained, with_both_sides(args), "", False),
     }
+    if args.fp16:  # 32 sentences leave a GPU all but idle
+        settings["Small, batches of 256"] = (long, trained, args.caar, "--batch-size 256", False)
     columns = {name: column(args, name, *setting) for name, setting in settings.items()}
 
     def cell(speeds: dict[str, float], key: str) -> str:
