@@ -1,6 +1,7 @@
 """`fairseq-generate` with context beside stock fairseq and CTranslate2 without it.
 
-All search with beam 4 in batches of 32, and all time themselves, without start-up.
+All search with beam 4, in batches of 32 unless a column says otherwise, and all time themselves,
+without start-up.
 """
 
 import sys
