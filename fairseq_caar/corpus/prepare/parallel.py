@@ -46,6 +46,8 @@ def ordered_map(
     )
     # joblib remarks on the jobs that an error or Ctrl-C leaves undone.
     warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
+    # It also remarks on replacing a worker that has grown, as a tagger's does. No job is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while", UserWarning, "joblib")
     return run(joblib.delayed(_work)(function, job, os.getpid()) for job in chain(first, jobs))
 
 
