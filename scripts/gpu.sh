@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the CUDA tests, the GPU benchmarks and the study on a machine that has no package index.
+# Runs the CUDA tests, the GPU benchmarks and the base-size study, with no package index.
 #
 #   scripts/gpu.sh pack DATA [SET...]   where there is an index: packs wheels, a folder from
 #                                       `caar prepare --align`, and contrastive sets
@@ -38,7 +38,7 @@ pack() {
     # It is pure Python, but is published only as source.
     python3 -m pip wheel "${options[@]}" --wheel-dir "$pack/wheels" antlr4-python3-runtime
 
-    # Laid out as study.yaml names them.
+    # Laid out as base_size_study.yaml names them.
     staged=$(mktemp --directory)
     mkdir -p "$staged/runs/study" "$staged/corpora/contrastive"
     ln -s "$(realpath "$1")" "$staged/runs/study/europarl"
@@ -69,7 +69,7 @@ step_speed() {
 step_study() {
     cd "$work"
     local status=0
-    python3 -m fairseq_caar compare "$checkout/examples/europarl_en_fr/study.yaml" \
+    python3 -m fairseq_caar compare "$checkout/examples/europarl_en_fr/base_size_study.yaml" \
         --out runs/study/results "${arguments[@]}" || status=$?
     find runs/study/results -maxdepth 1 \( -name 'report.*' -o -name 'validation.*' \) \
         -exec cp {} "$results" \;

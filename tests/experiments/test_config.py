@@ -42,7 +42,7 @@ def test_the_published_tables_have_the_published_set_up(name, tokens, epochs):
     assert {"transformer", "rnnsearch", "ct", "dca", "caar"} <= set(experiment.tables["Baselines"])
 
 
-@pytest.mark.parametrize("name", ["study.yaml", "brief_study.yaml"])
+@pytest.mark.parametrize("name", ["study.yaml", "base_size_study.yaml", "brief_study.yaml"])
 def test_a_study_gives_every_continued_system_the_same_start_and_budget(name):
     systems = Experiment(ROOT / "examples/europarl_en_fr" / name).systems.values()
     continued = [system for system in systems if system.start and system.name != "base"]
