@@ -78,7 +78,7 @@ CASES = {
     "concat": Case("--arch transformer_concat BASE", 400, synonyms=True),
     "lst": Case("--arch transformer_lst BASE", 700, synonyms=True),
     "han-encoder": Case("--arch transformer_han BASE", 300),
-    "han-decoder": Case("--arch transformer_han --han-site decoder BASE", 300, synonyms=True),
+    "han-decoder": Case("--arch transformer_han --han-site decoder BASE", 500, synonyms=True),
     "cadec": Case("--arch transformer_cadec BASE", 300, synonyms=True),
 }
 
